@@ -1,0 +1,1 @@
+"""The HTTP interface. It checks, stores and reports; the workers compute."""

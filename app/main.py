@@ -1,0 +1,49 @@
+"""The application, put together."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from fastapi import FastAPI
+from fastapi.responses import RedirectResponse
+from fastapi_offline import FastAPIOffline
+
+from app import bodies, problems
+from app.backend import Backend
+from app.routes import datasets, health, jobs, outputs, pooling
+from sublod import __version__
+from sublod.settings import Settings
+
+_DESCRIPTION = """Valid estimates from lab results that lie below a limit of detection.
+
+Send a table to `POST /v1/datasets`, or inline with `POST /v1/jobs`. Add the header
+`Prefer: wait=60` to hold the reply until the job ends, then follow its `links.result`.
+"""
+
+
+def create_app(settings: Settings) -> FastAPI:
+    backend = Backend(settings)
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        listener = asyncio.create_task(backend.changes.listen())
+        yield
+        listener.cancel()
+
+    app = FastAPIOffline(
+        title="sublod",
+        version=__version__,
+        description=_DESCRIPTION,
+        lifespan=lifespan,
+        redoc_url=None,
+        responses=problems.RESPONSES,
+        max_body_size=settings.max_upload_mb * 2**20,
+        swagger_ui_parameters={"validatorUrl": None},
+    )
+    app.state.backend = backend
+    problems.install(app, settings)
+    for resource in (datasets, jobs, outputs, pooling, health):
+        app.include_router(resource.router)
+    app.add_api_route("/", lambda: RedirectResponse("docs"), include_in_schema=False)
+    bodies.add_definitions(app)
+    return app

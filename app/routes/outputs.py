@@ -1,0 +1,71 @@
+"""What a successful job gives: its result and its tables."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Query, Response
+from fastapi.responses import StreamingResponse
+
+from app.backend import Backend, UsesBackend
+from app.problems import ProblemError
+from sublod.codec import unpack
+from sublod.schemas.jobs import Job
+from sublod.schemas.results import ImputeResult, PoolResult
+from sublod.tables.export import completed_csv, stacked_csv
+from sublod.tables.filled import Imputations
+from sublod.tables.table import Table
+
+router = APIRouter(prefix="/v1/jobs/{id}", tags=["results"])
+
+_CSV: dict[str, Any] = {
+    "response_class": StreamingResponse,
+    "responses": {200: {"content": {"text/csv": {"schema": {"type": "string"}}}}},
+}
+Format = Literal["csv"]
+
+
+@router.get("/result", response_model=ImputeResult | PoolResult)
+def get_result(id: str, backend: UsesBackend) -> Response:
+    _successful(id, backend)
+    return Response(backend.jobs.load(id, "result"), media_type="application/json")
+
+
+@router.get("/imputations", **_CSV)
+def get_imputations(
+    id: str,
+    backend: UsesBackend,
+    format: Format = "csv",
+    include_original: Annotated[
+        bool, Query(description="Put the unfilled table first, as R's mice::as.mids needs.")
+    ] = False,
+) -> Response:
+    """All imputations, stacked, with `.imp` and `.id` counted from 1."""
+    return _download(f"imputations.{format}", stacked_csv(*_imputed(id, backend), include_original))
+
+
+@router.get("/completed", **_CSV)
+def get_completed(id: str, backend: UsesBackend, format: Format = "csv") -> Response:
+    """One table with each cell's best single estimate. Intervals from it are too narrow."""
+    return _download(f"completed.{format}", completed_csv(*_imputed(id, backend)))
+
+
+def _successful(id: str, backend: Backend) -> Job:
+    job = backend.jobs.get(id)
+    if not job.ended:
+        raise ProblemError(409, "job_not_finished", f"The job is {job.status}. Wait for it to end.")
+    if job.status != "successful":
+        reason = job.error.detail if job.error else "It was cancelled."
+        raise ProblemError(409, f"job_{job.status}", f"The job has no result. {reason}")
+    return job
+
+
+def _imputed(id: str, backend: Backend) -> tuple[Table, Imputations]:
+    if _successful(id, backend).kind != "impute":
+        raise ProblemError(404, "no_imputations", "Only an impute job has imputations.")
+    table = unpack(Table, backend.jobs.load(id, "table"))
+    return table, unpack(Imputations, backend.jobs.load(id, "imputations"))
+
+
+def _download(name: str, chunks: Iterator[bytes]) -> Response:
+    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+    return StreamingResponse(chunks, media_type="text/csv", headers=headers)

@@ -1,0 +1,60 @@
+"""Following a job as it changes: for `Prefer: wait`, and for server-sent events."""
+
+import asyncio
+import re
+import time
+from collections.abc import AsyncGenerator
+from contextlib import aclosing, suppress
+from typing import Annotated
+
+from fastapi import Header, Response
+from fastapi.concurrency import run_in_threadpool
+
+from app.backend import Backend
+from sublod import limits
+from sublod.schemas.jobs import Job
+
+Prefer = Annotated[
+    str | None,
+    Header(
+        description="`wait=N` holds the reply until the job ends or N seconds pass "
+        f"({limits.WAIT_SECONDS} at most).",
+        examples=["wait=30"],
+    ),
+]
+
+_WAIT = re.compile(r'(?:^|[,;])\s*wait\s*=\s*"?([0-9]{1,12})', re.IGNORECASE)
+_RE_READ_SECONDS = 1.0
+
+
+def with_links(job: Job) -> Job:
+    names = ["events"]
+    if job.status not in ("failed", "dismissed"):
+        names += ["result", "imputations", "completed"] if job.kind == "impute" else ["result"]
+    here = f"/v1/jobs/{job.id}"
+    job.links = {"self": here} | {name: f"{here}/{name}" for name in names}
+    return job
+
+
+async def follow(backend: Backend, id: str, seconds: float) -> AsyncGenerator[Job]:
+    """The job now, then again whenever it may have changed, until it ends or time is up."""
+    deadline = time.monotonic() + seconds
+    with backend.changes.watch(id) as changed:
+        while True:
+            changed.clear()
+            job = await run_in_threadpool(backend.jobs.get, id)
+            yield with_links(job)
+            left = deadline - time.monotonic()
+            if job.ended or left <= 0:
+                return
+            with suppress(TimeoutError):
+                await asyncio.wait_for(changed.wait(), min(left, _RE_READ_SECONDS))
+
+
+async def wait_for(backend: Backend, id: str, prefer: str | None, response: Response) -> Job:
+    seconds = 0
+    if asked := _WAIT.search(prefer or ""):
+        seconds = min(int(asked[1]), limits.WAIT_SECONDS)
+        response.headers["Preference-Applied"] = f"wait={seconds}"
+    async with aclosing(follow(backend, id, seconds)) as states:
+        return [job async for job in states][-1]

@@ -1,0 +1,1 @@
+"""Job kinds: from a request, through units of work, to a result."""

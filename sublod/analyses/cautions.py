@@ -1,0 +1,136 @@
+"""Notices about where an imputation rests on its prior or its assumptions more than on data."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+from scipy.special import ndtr
+
+from sublod.analyses.methods import Sampler
+from sublod.analyses.model import ImputationModel
+from sublod.analyses.scales import is_linear, model_terms
+from sublod.schemas.common import Notice
+from sublod.schemas.jobs import Analysis
+from sublod.schemas.results import Diagnostics
+from sublod.stats.formula.syntax import names_in
+from sublod.stats.formula.terms import Formula
+from sublod.stats.imputation.twins import Twins
+from sublod.stats.imputation.variables import Categorical, Measured
+from sublod.stats.likelihood.marginal import fit_marginal
+from sublod.tables.table import NumberColumn, Table, TextColumn, name_list
+
+_COLLINEAR = 0.999
+_MOST_PAIRS = 50
+_MASS_BELOW_ZERO = 0.02
+
+
+def about(code: str, names: Sequence[str], message: str) -> Iterator[Notice]:
+    """One notice for all of `names`, if there are any."""
+    if names:
+        yield Notice(code=code, message=f"{name_list(names)}: {message}", columns=list(names))
+
+
+def unproven_mixing(diagnostics: Diagnostics, fixed: bool) -> Iterator[Notice]:
+    if diagnostics.converged:
+        return
+    figures = "too short to judge"
+    if diagnostics.r_hat is not None:
+        figures = f"R-hat {diagnostics.r_hat:.3f}, effective sample size {diagnostics.ess:.0f}"
+    advice = (
+        "Leave iterations out, and they run until they have."
+        if fixed
+        else "Intervals may be too narrow. Choose fewer columns, or give a large iterations."
+    )
+    message = f"The chains were not shown to have mixed ({figures}). {advice}"
+    yield Notice(code="not_mixed", message=message)
+
+
+def regularised(names: Sequence[str], sampler: Sampler) -> Iterator[Notice]:
+    yield from about(
+        "shrinkage",
+        [names[index] for index in sampler.shrunk],
+        "there are few detects for so many predictors, so those outside the analyses were shrunk.",
+    )
+    yield from about(
+        "predictors_selected",
+        [names[index] for index in sampler.thinned],
+        "only the analyses' variables and the most closely correlated others were predictors.",
+    )
+
+
+def collinear_pairs(model: ImputationModel, twins: Sequence[Twins]) -> Iterator[Notice]:
+    names = list(model.scales)
+    pairs = [p for p in twins if abs(p.correlation) > _COLLINEAR and p.second < len(names)]
+    for pair in pairs[:_MOST_PAIRS]:
+        yield from about(
+            "collinear",
+            [names[pair.first], names[pair.second]],
+            f"the correlation is {pair.correlation:.4f} where both are known. They are filled "
+            "together, and no analysis can tell their effects apart.",
+        )
+
+
+def groups_without_detects(model: ImputationModel) -> Iterator[Notice]:
+    pairs = list(zip(model.plan.columns, model.working.blocks, strict=False))
+    analytes = [c for c, _ in pairs if isinstance(c, NumberColumn) and c.censored.any()]
+    for factor, block in pairs:
+        if not analytes or not isinstance(block.variable, Categorical):
+            continue
+        members = block.variable.codes == np.arange(len(block.columns))[:, None]
+        detects = (1.0 * members) @ np.stack([~c.unknown for c in analytes], axis=1)
+        for analyte, counts in zip(analytes, detects.T, strict=True):
+            rows = members.argmax(axis=1)[counts == 0]
+            if not len(rows) or not counts.any():
+                continue
+            if isinstance(factor, TextColumn):
+                levels = [factor.levels[code] for code in factor.codes[rows]]
+            else:
+                levels = [f"{value:g}" for value in factor.lower[rows]]
+            message = (
+                f"{analyte.name} has no detect where {factor.name} is {name_list(levels)}. The "
+                "data give only a bound there; the size of the difference comes from a weak prior."
+            )
+            columns = [analyte.name, factor.name]
+            yield Notice(code="group_without_detects", message=message, columns=columns)
+
+
+def floors_that_bind(model: ImputationModel) -> Iterator[Notice]:
+    names = []
+    for column, block in zip(model.plan.columns, model.working.blocks, strict=False):
+        variable = block.variable
+        if not (isinstance(column, NumberColumn) and isinstance(variable, Measured)):
+            continue
+        if variable.scale == "identity" and (variable.lower != column.lower).any():
+            free = fit_marginal(column.lower, column.upper)
+            if ndtr(-free.mean / free.sd) > _MASS_BELOW_ZERO:
+                names.append(column.name)
+    return about(
+        "floor_at_zero",
+        names,
+        "the fills were kept above zero, though a normal model reaches below it. If the values are "
+        "skewed, analyse their logs. If they can be negative, set their scale to 'identity'.",
+    )
+
+
+def unsupported_terms(
+    analyses: Sequence[Analysis],
+    formulas: Sequence[Formula],
+    scales: Mapping[str, str],
+    table: Table,
+    modelled: Sequence[Formula],
+) -> Iterator[Notice]:
+    """Terms that an imputation model, made for the formulas `modelled`, does not hold."""
+    held = {frozenset(term) for formula in modelled for term in model_terms(formula)}
+    for analysis, formula in zip(analyses, formulas, strict=True):
+        incomplete = {name for name in formula.variables if table.by_name[name].unknown.any()}
+        terms = [
+            ":".join(map(str, term))
+            for term in model_terms(formula)
+            if not is_linear(term, scales)
+            and (incomplete & set(names_in(*term)) or frozenset(term) not in held)
+        ]
+        if terms and incomplete:
+            message = (
+                f"{analysis.formula}: the imputation model is linear on each column's scale and "
+                f"does not hold {name_list(terms)}. Curves and interactions may be understated."
+            )
+            yield Notice(code="term_not_in_imputation", message=message, columns=sorted(incomplete))

@@ -1,0 +1,111 @@
+"""An analysis of all imputations: the fits, their pooling, and the rows of the result."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from sublod.analyses.formulas import formula_data
+from sublod.schemas.common import Notice
+from sublod.schemas.jobs import Analysis
+from sublod.schemas.pooling import Estimates, PooledEstimates
+from sublod.schemas.results import AnalysisResult, FactorTest, PooledRow, Row
+from sublod.stats.arrays import Floats
+from sublod.stats.errors import ModelError
+from sublod.stats.formula.design import Design, build_design
+from sublod.stats.formula.terms import Formula
+from sublod.stats.pooling.rubin import pool, t_inference
+from sublod.stats.pooling.wald import d1_test
+from sublod.stats.regression import Fits, fit_regression
+from sublod.tables.filled import Imputations
+from sublod.tables.table import Table
+
+_CELLS_AT_ONCE = 2_000_000
+
+
+def analyse(
+    analyses: Sequence[Analysis],
+    formulas: Sequence[Formula],
+    table: Table,
+    imputations: Imputations,
+) -> list[AnalysisResult]:
+    """An analysis that cannot be fitted gives its reason, and leaves the others alone."""
+    return [_analyse(*pair, table, imputations) for pair in zip(analyses, formulas, strict=True)]
+
+
+def _analyse(
+    analysis: Analysis, formula: Formula, table: Table, imputations: Imputations
+) -> AnalysisResult:
+    result = AnalysisResult(**analysis.model_dump())
+    try:
+        design, fits = _fit(analysis, formula, table, imputations)
+    except ModelError as error:
+        return result.model_copy(update={"error": str(error)})
+    variances = fits.covariances.diagonal(0, 1, 2)
+    result.pooled = pooled_rows(
+        design.names, fits.estimates, variances, fits.df, analysis.confidence
+    )
+    for term in design.factor_terms:
+        span = design.spans[term]
+        test = d1_test(fits.estimates[:, span], fits.covariances[:, span, span], fits.df)
+        result.tests.append(FactorTest(term=":".join(map(str, term)), **vars(test)))
+
+    errors = np.sqrt(variances)
+    df = fits.df if analysis.family == "gaussian" else math.inf
+    inference = t_inference(fits.estimates, errors, df, analysis.confidence)
+    result.per_imputation = [
+        [
+            Row(term=term, estimate=estimate, std_error=se, ci_low=low, ci_high=high, p_value=p)
+            for term, (estimate, se, low, high, p) in zip(design.names, rows, strict=True)
+        ]
+        for rows in np.stack([fits.estimates, errors, *inference], axis=2).tolist()
+    ]
+    return result
+
+
+def _fit(
+    analysis: Analysis, formula: Formula, table: Table, imputations: Imputations
+) -> tuple[Design, Fits]:
+    imputed = [fills for fills in imputations.columns if fills.name in formula.variables]
+    m, done, batch, estimates, covariances = imputations.m, 0, 1, [], []
+    while done < m:  # the first batch, of one, shows how many fit in memory together
+        count = min(batch, m - done) if imputed else m
+        draws = {fills.name: fills.draws[done : done + count] for fills in imputed}
+        design = build_design(formula, formula_data(formula, table, draws))
+        fits, k = fit_regression(design, analysis.family), len(design.names)
+        estimates.append(np.broadcast_to(fits.estimates, (count, k)))
+        covariances.append(np.broadcast_to(fits.covariances, (count, k, k)))
+        done, batch = done + count, max(1, _CELLS_AT_ONCE // (k * table.n_rows))
+    fits = Fits(np.concatenate(estimates), np.concatenate(covariances), fits.df)
+    variances = fits.covariances.diagonal(0, 1, 2)
+    if not (np.isfinite(fits.estimates).all() and np.isfinite(variances).all() and variances.all()):
+        raise ModelError("The terms fit the response exactly, or the numbers overflow.")
+    return design, fits
+
+
+def failures(results: Sequence[AnalysisResult]) -> Iterator[Notice]:
+    for result in results:
+        if result.error:
+            yield Notice(code="analysis_failed", message=f"{result.formula}: {result.error}")
+
+
+def pooled_rows(
+    terms: Sequence[str], estimates: Floats, variances: Floats, df: float, confidence: float
+) -> list[PooledRow]:
+    pooled = pool(estimates, variances, df)
+    low, high, p = t_inference(pooled.estimate, pooled.std_error, pooled.df, confidence)
+    fields = vars(pooled) | {"ci_low": low, "ci_high": high, "p_value": p}
+    return [
+        PooledRow.model_validate({"term": term} | {key: v[index] for key, v in fields.items()})
+        for index, term in enumerate(terms)
+    ]
+
+
+def pool_estimates(request: Estimates) -> PooledEstimates:
+    m = len(request.estimates)
+    estimates, variances = (np.reshape(v, (m, -1)) for v in (request.estimates, request.variances))
+    terms = request.terms or [f"term{index + 1}" for index in range(estimates.shape[1])]
+    df = request.df_complete or math.inf
+    return PooledEstimates(
+        m=m, pooled=pooled_rows(terms, estimates, variances, df, request.confidence)
+    )

@@ -1,0 +1,220 @@
+"""The `impute` job: rounds of chains, until they have mixed and given enough imputations."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from sublod import limits
+from sublod.analyses import cautions
+from sublod.analyses.estimates import analyse, failures
+from sublod.analyses.methods import METHODS, Sampler, choose_method
+from sublod.analyses.model import ImputationModel
+from sublod.analyses.plan import plan_imputation
+from sublod.analyses.provenance import input_hash, versions
+from sublod.analyses.stages import Done, Progress, Runner, Split
+from sublod.codec import pack, unpack
+from sublod.schemas.common import Notice
+from sublod.schemas.jobs import ImputeOptions
+from sublod.schemas.results import (
+    AnalysisResult,
+    ColumnDiagnostics,
+    Diagnostics,
+    ImputeResult,
+    Provenance,
+)
+from sublod.stats.arrays import Floats
+from sublod.stats.imputation import schedule
+from sublod.stats.imputation.mixing import Mixing, judge_mixing
+from sublod.stats.imputation.twins import Twins, find_twins
+from sublod.stats.imputation.variables import Run, Stretch
+from sublod.tables.filled import Imputations
+from sublod.tables.table import Table
+
+_TWINS_FROM = 0.97  # the correlation from which two columns slow each other's mixing
+
+
+@dataclass(frozen=True)
+class _Task:
+    round: int
+    chain: int
+    stretch: Stretch
+    state: Floats | None
+
+
+@dataclass(frozen=True)
+class _Harvest:
+    """What the accepted rounds have given, in working units."""
+
+    kept: Floats  # (m, cells)
+    total: Floats  # (cells,) summed over `draws` sweeps
+    draws: int
+    mixing: Mixing | None
+    converged: bool
+
+
+@dataclass(frozen=True)
+class _State:
+    round: int
+    spacing: int
+    sweeps: int
+    harvest: _Harvest | None
+
+
+class Impute(Runner):
+    def __init__(self, options: ImputeOptions, table: Table) -> None:
+        if options.seed is None:
+            raise ValueError("A job's seed is fixed before it runs.")
+        self.options, self.table, self.seed = options, table, options.seed
+        self.method = choose_method(options.method)
+        self.plan = plan_imputation(options, table)
+        self.first_m = options.m or schedule.FEWEST_IMPUTATIONS
+
+    @cached_property
+    def model(self) -> ImputationModel:
+        return ImputationModel(self.options, self.plan, self.table)
+
+    @cached_property
+    def twins(self) -> list[Twins]:
+        return find_twins(self.model.working, _TWINS_FROM)
+
+    @cached_property
+    def sampler(self) -> Sampler:
+        return METHODS[self.method](self.model.working, self.model.analyses, self.twins)
+
+    def start(self) -> Split | Done:
+        state = _State(round=0, spacing=0, sweeps=0, harvest=None)
+        if not self.plan.unknown_cells:
+            imputations = Imputations(self.first_m, [])
+            return self._finish(state, imputations, self._analyse(imputations))
+        return self._split(state, schedule.first_round(self.first_m, self.options.iterations), [])
+
+    def work(self, task: bytes, progress: Progress) -> bytes:
+        todo = unpack(_Task, task)
+        seed = np.random.SeedSequence(self.seed, spawn_key=(todo.round, todo.chain))
+        rng = np.random.default_rng(seed)
+        return pack(self.sampler.run(todo.state, todo.stretch, rng, progress))
+
+    def merge(self, state: bytes, parts: list[bytes]) -> Split | Done:
+        now, runs = unpack(_State, state), [unpack(Run, part) for part in parts]
+        harvest = now.harvest
+        if harvest is None:
+            mixing, adapts = judge_mixing([run.trace for run in runs]), not self.options.iterations
+            converged = mixing is not None and schedule.has_mixed(mixing, now.spacing)
+            if adapts and mixing and not converged:
+                seconds = self.sampler.sweep_seconds
+                if longer := schedule.longer_round(self.first_m, now.spacing, mixing, seconds):
+                    return self._split(now, longer, runs)
+            cells = self.plan.unknown_cells
+            harvest = _Harvest(np.empty((0, cells)), np.zeros(cells), 0, mixing, converged)
+        harvest = replace(
+            harvest,
+            kept=np.concatenate([harvest.kept, *(run.kept for run in runs)]),
+            total=harvest.total + sum(run.mean * len(run.trace) for run in runs),
+            draws=harvest.draws + sum(len(run.trace) for run in runs),
+        )
+        now = replace(now, harvest=harvest)
+        imputations = self.model.imputations(harvest.kept, harvest.total / harvest.draws)
+        results = self._analyse(imputations)
+        lacking = self._m_wanted(results) - imputations.m
+        if lacking <= 0:
+            return self._finish(now, imputations, results)
+        spacing = self.options.iterations or schedule.further_spacing(now.spacing, harvest.mixing)
+        return self._split(now, schedule.share_out(lacking, spacing), runs)
+
+    def _split(self, before: _State, stretches: list[Stretch], runs: list[Run]) -> Split:
+        sweeps = sum(stretch.sweeps for stretch in stretches)
+        state = _State(
+            before.round + 1, stretches[0].spacing, before.sweeps + sweeps, before.harvest
+        )
+        tasks = [
+            pack(_Task(state.round, chain, stretch, runs[chain].state if runs else None))
+            for chain, stretch in enumerate(stretches)
+        ]
+        # How many rounds it will take is not known, so each is given a share of what is left.
+        left = 0.05 if self.options.m and self.options.iterations else 0.55
+        span = (1 - left**before.round, 1 - left**state.round)
+        return Split(pack(state), tasks, sweeps * self.sampler.sweep_seconds, span)
+
+    def _analyse(self, imputations: Imputations) -> list[AnalysisResult]:
+        return analyse(self.options.analyses, self.plan.formulas, self.table, imputations)
+
+    def _m_wanted(self, results: list[AnalysisResult]) -> int:
+        if self.options.m:
+            return self.options.m
+        # With no analysis to go by, the share of unknown cells stands in for what they hide.
+        shares = [row.riv / (1 + row.riv) for result in results for row in result.pooled] or [
+            float(column.unknown.mean()) for column in self.plan.columns
+        ]
+        return min(
+            schedule.imputations_needed(max(shares)), limits.FILLS // self.plan.unknown_cells
+        )
+
+    def _finish(
+        self, state: _State, imputations: Imputations, results: list[AnalysisResult]
+    ) -> Done:
+        diagnostics = self._diagnostics(state, imputations)
+        settings = self.options.model_dump(exclude={"kind", "seed"}) | {
+            "method": self.method,
+            "m": imputations.m,
+            "iterations": state.spacing,
+            "columns": [column.name for column in self.plan.columns],
+            "scales": self.model.scales if self.plan.columns else {},
+            "adaptive": [key for key in ("m", "iterations") if not getattr(self.options, key)],
+        }
+        result = ImputeResult(
+            method=self.method,
+            m=imputations.m,
+            diagnostics=diagnostics,
+            analyses=results,
+            notices=[
+                *self.table.notices,
+                *self.plan.notices,
+                *self._cautions(diagnostics),
+                *failures(results),
+            ],
+            provenance=Provenance(
+                seed=self.seed,
+                settings=settings,
+                input_hash=input_hash(self.table),
+                versions=versions(),
+            ),
+        )
+        return Done({"result": result.model_dump_json().encode(), "imputations": pack(imputations)})
+
+    def _diagnostics(self, state: _State, imputations: Imputations) -> Diagnostics:
+        mixing = state.harvest.mixing if state.harvest else None
+        columns = [
+            ColumnDiagnostics(
+                name=fills.name,
+                scale=self.model.scales[fills.name],
+                n_imputed=len(fills.best),
+                r_hat=mixing.r_hat[index] if mixing else None,
+                ess=mixing.ess[index] if mixing else None,
+            )
+            for index, fills in enumerate(imputations.columns)
+        ]
+        return Diagnostics(
+            converged=state.harvest is None or state.harvest.converged,
+            chains=min(self.first_m, schedule.CHAINS) if columns else 0,
+            iterations=state.spacing,
+            sweeps=state.sweeps,
+            r_hat=mixing.r_hat.max() if mixing else None,
+            ess=mixing.ess.min() if mixing else None,
+            columns=columns,
+        )
+
+    def _cautions(self, diagnostics: Diagnostics) -> Iterator[Notice]:
+        if not diagnostics.columns:
+            yield Notice(code="nothing_imputed", message="No cell could be, or had to be, imputed.")
+            return
+        model, formulas, names = self.model, self.plan.formulas, list(self.model.scales)
+        yield from cautions.unproven_mixing(diagnostics, fixed=bool(self.options.iterations))
+        yield from cautions.collinear_pairs(model, self.twins)
+        yield from cautions.groups_without_detects(model)
+        yield from cautions.floors_that_bind(model)
+        yield from cautions.regularised(names, self.sampler)
+        yield from cautions.unsupported_terms(
+            self.options.analyses, formulas, model.scales, self.table, formulas
+        )

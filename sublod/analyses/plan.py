@@ -1,0 +1,153 @@
+"""What an imputation will model, and the refusal of requests that cannot work.
+
+The API runs this before it accepts a job, so it must stay free of compiled kernels.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sublod import limits
+from sublod.analyses.formulas import formula_field, read_formulas, rehearse
+from sublod.errors import InputError
+from sublod.schemas.common import Notice
+from sublod.schemas.jobs import Analysis, ImputeOptions
+from sublod.stats.formula.terms import MOST_TERMS, Formula
+from sublod.stats.imputation.schedule import FEWEST_IMPUTATIONS
+from sublod.tables.table import Column, NumberColumn, Table, TextColumn, name_list, resolve_name
+
+_HEAVY_SHARE = 0.8
+_FEW_DETECTS = 3
+
+
+@dataclass(frozen=True)
+class Plan:
+    columns: list[Column]  # of the imputation model, in the table's order
+    formulas: list[Formula]
+    notices: list[Notice]
+
+    @property
+    def unknown_cells(self) -> int:
+        return sum(int(column.unknown.sum()) for column in self.columns)
+
+
+def plan_imputation(options: ImputeOptions, table: Table) -> Plan:
+    usable = [c.name for c in table.columns if c.role in ("analyte", "covariate", "factor")]
+    listed = [resolve_name(name, table.by_name, "columns") for name in options.columns or []]
+    obstacles = {column.name: _obstacle(column) for column in table.columns}
+    dot = [name for name in listed or usable if not obstacles[name]]
+    formulas = read_formulas(options.analyses, table, dot)
+    for index, formula in enumerate(formulas):
+        require_usable(formula, table, formula_field(index))
+
+    # An identifier is no predictor even when listed, unless an analysis uses it as a factor.
+    wanted = set(usable) & set(listed or usable)
+    wanted |= {name for formula in formulas for name in formula.variables}
+    columns, notices = [], []
+    for column in table.columns:
+        if column.name in wanted and not obstacles[column.name]:
+            columns.append(column)
+            notices += _scarcity(column)
+        elif column.name in wanted and column.unknown.any():
+            message = f"{column.name} is left as it came: {obstacles[column.name]}."
+            notices.append(Notice(code="not_estimable", message=message, columns=[column.name]))
+    if unused := [c.name for c in table.columns if c.role == "identifier" and c.name not in wanted]:
+        message = f"Identifiers and free text predict nothing, and are kept: {name_list(unused)}."
+        notices.append(Notice(code="not_predictors", message=message, columns=unused))
+    return Plan(columns, formulas, notices)
+
+
+def check_imputation(options: ImputeOptions, table: Table) -> None:
+    plan = plan_imputation(options, table)
+    if options.m == 1 and options.analyses:
+        raise InputError("too_few_imputations", "Pooling needs an m of 2 or more.", field="m")
+    m = options.m or FEWEST_IMPUTATIONS
+    if m * plan.unknown_cells > limits.FILLS:
+        raise InputError(
+            "job_too_large",
+            f"{m} imputations of {plan.unknown_cells:,} cells exceed {limits.FILLS:,} fills. "
+            "Lower m, or choose fewer columns.",
+            field="m",
+        )
+    width = sum(len(c.levels) if isinstance(c, TextColumn) else 1 for c in plan.columns)
+    if width * max(table.n_rows, width) > limits.MODEL_CELLS:
+        raise InputError(
+            "job_too_large",
+            f"With its factor levels the model has {width:,} columns, and over "
+            f"{limits.MODEL_CELLS:,} cells. Choose fewer columns.",
+            field="columns",
+        )
+    _rehearse_all(options.analyses, plan.formulas, table)
+
+
+def plan_pooling(analyses: Sequence[Analysis], imputation: Plan, table: Table) -> list[Formula]:
+    modelled = [column.name for column in imputation.columns]
+    formulas = read_formulas(analyses, table, modelled)
+    for index, formula in enumerate(formulas):
+        require_usable(formula, table, formula_field(index))
+        if absent := [name for name in formula.variables if name not in modelled]:
+            raise InputError(
+                "not_in_imputation",
+                f"The imputation model did not hold {name_list(absent)}, so this analysis would be "
+                "biased. Send it with a new impute job.",
+                field=formula_field(index),
+                column=absent[0],
+            )
+    return formulas
+
+
+def check_pooling(analyses: Sequence[Analysis], source: ImputeOptions, table: Table) -> None:
+    if source.m == 1:
+        message = "Pooling needs 2 or more imputations, and that job has 1."
+        raise InputError("too_few_imputations", message, field="imputation")
+    _rehearse_all(analyses, plan_pooling(analyses, plan_imputation(source, table), table), table)
+
+
+def _rehearse_all(analyses: Sequence[Analysis], formulas: Sequence[Formula], table: Table) -> None:
+    for index, (analysis, formula) in enumerate(zip(analyses, formulas, strict=True)):
+        rehearse(analysis, formula, table, formula_field(index))
+
+
+def require_usable(formula: Formula, table: Table, field: str) -> None:
+    for name in formula.variables:
+        column = table.by_name[name]
+        if obstacle := _obstacle(column):
+            message = f"{name} cannot be analysed: {obstacle}."
+            raise InputError("not_estimable", message, field=field, column=name)
+        if isinstance(column, NumberColumn) and column.undeclared_flag:
+            raise InputError(
+                "undeclared_flag",
+                f"{column.undeclared_flag!r} seems to mark the nondetects of {name!r}. Upload the "
+                "table with it as that analyte's flag or, if it is none, with a role under roles.",
+                field=field,
+                column=name,
+            )
+
+
+def _obstacle(column: Column) -> str | None:
+    """Why no distribution can be fitted to a column, if none can."""
+    if column.unknown.all() and not (isinstance(column, NumberColumn) and column.censored.any()):
+        return "it has no values"
+    if isinstance(column, TextColumn):
+        if len(column.levels) > MOST_TERMS:
+            return f"it has more than {MOST_TERMS} levels"
+        return "all its values are the same" if len(column.levels) == 1 else None
+    if not (np.isfinite(column.lower) & np.isfinite(column.upper)).any():
+        return "it has no detected value"
+    ends = np.array([column.lower.max(), column.upper.min()])
+    if ends[0] - ends[1] <= 1e-12 * np.abs(ends).max():
+        return "one value would fit all its cells, so nothing shows how it varies"
+    return None
+
+
+def _scarcity(column: Column) -> list[Notice]:
+    unknown = column.unknown
+    known = int((~unknown).sum())
+    if not unknown.any() or (unknown.mean() < _HEAVY_SHARE and known >= _FEW_DETECTS):
+        return []
+    message = (
+        f"{column.name}: only {known} of {len(unknown)} values are known, so its fills rest "
+        "mostly on the model's assumptions."
+    )
+    return [Notice(code="heavy_censoring", message=message, columns=[column.name])]

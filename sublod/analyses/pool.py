@@ -1,0 +1,40 @@
+"""The `pool` job: new analyses of the imputations that an earlier job stored."""
+
+from sublod.analyses.cautions import unsupported_terms
+from sublod.analyses.estimates import analyse, failures
+from sublod.analyses.inputs import load_imputation
+from sublod.analyses.plan import plan_imputation, plan_pooling
+from sublod.analyses.provenance import versions
+from sublod.analyses.stages import Done, Load, Runner
+from sublod.codec import unpack
+from sublod.schemas.jobs import PoolRequest
+from sublod.schemas.results import ImputeResult, PoolResult
+from sublod.tables.filled import Imputations
+
+_ABOUT_ANALYSES = ("analysis_failed", "term_not_in_imputation")
+
+
+class Pool(Runner):
+    def __init__(self, request: PoolRequest, load: Load) -> None:
+        self.request = request
+        self.options, self.table = load_imputation(request.imputation, load)
+        self.imputations = unpack(Imputations, load(request.imputation, "imputations"))
+        self.source = ImputeResult.model_validate_json(load(request.imputation, "result"))
+
+    def start(self) -> Done:
+        analyses, source, table = self.request.analyses, self.source, self.table
+        plan = plan_imputation(self.options, table)
+        formulas = plan_pooling(analyses, plan, table)
+        results = analyse(analyses, formulas, table, self.imputations)
+        own = self.request.model_dump(include={"imputation", "analyses"})
+        settings = source.provenance.settings | own
+        notices = [
+            *(notice for notice in source.notices if notice.code not in _ABOUT_ANALYSES),
+            *unsupported_terms(analyses, formulas, settings["scales"], table, plan.formulas),
+            *failures(results),
+        ]
+        used = source.provenance.model_copy(update={"settings": settings, "versions": versions()})
+        result = PoolResult(
+            method=source.method, m=source.m, analyses=results, notices=notices, provenance=used
+        )
+        return Done({"result": result.model_dump_json().encode()})

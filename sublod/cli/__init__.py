@@ -1,0 +1,1 @@
+"""The `sublod` command and the local launcher."""

@@ -1,0 +1,3 @@
+from sublod.cli.main import cli
+
+cli(prog_name="sublod")

@@ -1,0 +1,49 @@
+"""How the API and a worker are started. Each is a program of its own, which is never imported."""
+
+import os
+import sys
+from typing import NoReturn
+
+_THREAD_COUNTS = (
+    "OPENBLAS_NUM_THREADS",
+    "OMP_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+)
+
+
+class StartError(RuntimeError):
+    """The service cannot start. The message says what to do."""
+
+
+def api_command(host: str, port: int) -> list[str]:
+    return _module("app", host, str(port))
+
+
+def worker_command(workers: int | None) -> list[str]:
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
+    return _module("worker", str(workers or cores or 1))
+
+
+def _module(*words: str) -> list[str]:
+    return [sys.executable, "-P", "-m", *words]  # -P: a folder named app here is not ours
+
+
+def environment(redis_url: str | None) -> dict[str, str]:
+    """One thread a process: threads do not survive a fork, and their number changes rounding."""
+    from pydantic import ValidationError
+
+    from sublod.settings import Settings
+
+    if not redis_url:
+        raise StartError("Set SUBLOD_REDIS_URL, or use `sublod serve`, which brings its own Redis.")
+    try:
+        Settings.model_validate({"redis_url": redis_url})
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise StartError(f"SUBLOD_{str(fault['loc'][0]).upper()}: {fault['msg']}") from None
+    return os.environ | dict.fromkeys(_THREAD_COUNTS, "1") | {"SUBLOD_REDIS_URL": redis_url}
+
+
+def become(command: list[str]) -> NoReturn:
+    os.execve(command[0], command, environment(os.environ.get("SUBLOD_REDIS_URL")))

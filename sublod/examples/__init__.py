@@ -1,0 +1,1 @@
+"""Simulated example data, shipped with the package for `sublod demo`."""

@@ -1,0 +1,12 @@
+"""The largest inputs that are accepted. docs/api.md states them for users."""
+
+CELLS = 20_000_000
+COLUMNS = 5_000
+IMPUTATIONS = 1_000
+ITERATIONS = 10_000
+FILLS = 100_000_000  # imputations times unknown cells
+MODEL_CELLS = 50_000_000  # rows times the columns of the imputation model, levels counted singly
+ANALYSES = 100
+FORMULA_LENGTH = 5_000
+MAGNITUDE = 1e100  # of a number, so that its square is still a float
+WAIT_SECONDS = 300

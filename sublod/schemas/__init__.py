@@ -1,0 +1,1 @@
+"""The HTTP contract: every request and result, defined once."""

@@ -1,0 +1,1 @@
+"""Multiple imputation by chained tobit regressions, with the parameters drawn too."""

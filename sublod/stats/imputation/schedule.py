@@ -1,0 +1,71 @@
+"""How long the chains run, and how many imputations they give."""
+
+import math
+
+from sublod.stats.imputation.mixing import Mixing
+from sublod.stats.imputation.variables import Stretch
+
+CHAINS = 4
+FEWEST_IMPUTATIONS = 20
+MOST_IMPUTATIONS = 200
+R_HAT_BELOW = 1.05
+ESS_ABOVE = 100.0
+
+_BURN_IN = 10
+_FIRST_SWEEPS = 50  # per chain, after the burn-in
+_MOST_SWEEPS = 10_000  # per chain and round
+_ROUND_SECONDS = 120.0  # of estimated work
+_SE_NOISE = 0.05  # the coefficient of variation of a standard error between seeds
+
+
+def share_out(m: int, spacing: int, burn_in: int = 0) -> list[Stretch]:
+    """Stretches that give `m` imputations between them."""
+    counts = [len(range(chain, m, CHAINS)) for chain in range(min(m, CHAINS))]
+    return [Stretch(burn_in, spacing, count) for count in counts]
+
+
+def first_round(m: int, iterations: int | None) -> list[Stretch]:
+    """With `iterations` given, each imputation costs exactly that many sweeps, as in mice."""
+    if iterations is not None:
+        return share_out(m, iterations)
+    return share_out(m, _spacing(m, _FIRST_SWEEPS), _BURN_IN)
+
+
+def has_mixed(mixing: Mixing, spacing: int) -> bool:
+    """The chains agree, say enough, and are nearly independent from one imputation to the next."""
+    return bool(
+        mixing.r_hat.max() < R_HAT_BELOW
+        and mixing.ess.min() > ESS_ABOVE
+        and spacing >= mixing.correlation_time
+    )
+
+
+def longer_round(
+    m: int, spacing: int, mixing: Mixing, sweep_seconds: float
+) -> list[Stretch] | None:
+    """The round to try after one that did not mix, which becomes burn-in. None at the limit."""
+    chains = min(m, CHAINS)
+    wanted = max(
+        2 * spacing,
+        2 * mixing.correlation_time,
+        _spacing(m, 1.8 * ESS_ABOVE * mixing.correlation_time / chains),
+    )
+    longest = min(_MOST_SWEEPS * chains, _ROUND_SECONDS / sweep_seconds) / m
+    if longest < 1.5 * spacing:
+        return None
+    return share_out(m, math.ceil(min(wanted, longest)))
+
+
+def further_spacing(spacing: int, mixing: Mixing | None) -> int:
+    """Sweeps between further imputations. Proving that chains mix takes more than using them."""
+    return min(spacing, math.ceil(2 * mixing.correlation_time)) if mixing else spacing
+
+
+def imputations_needed(missing_information: float) -> int:
+    """Von Hippel's (2020) quadratic rule, rounded up to a whole number for each chain."""
+    m = 1 + 0.5 * (missing_information / _SE_NOISE) ** 2
+    return min(max(FEWEST_IMPUTATIONS, CHAINS * math.ceil(m / CHAINS)), MOST_IMPUTATIONS)
+
+
+def _spacing(m: int, sweeps_per_chain: float) -> int:
+    return math.ceil(sweeps_per_chain / max(1, m // CHAINS))

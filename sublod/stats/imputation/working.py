@@ -1,0 +1,80 @@
+"""The working table: every variable on its model scale and standardised, factors as indicators.
+
+Standardising first is what makes priors and tolerances blind to the units of the input.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sublod.stats.arrays import Floats, Ints
+from sublod.stats.imputation.variables import Categorical, Measured, Variable
+from sublod.stats.likelihood.marginal import NARROWEST, fit_marginal, log_bounds
+
+_LOG_RANGE = 300.0  # keeps a fill, and its square, inside the range of a float
+
+
+@dataclass(frozen=True)
+class Block:
+    """One variable's part of the working table."""
+
+    variable: Variable
+    columns: Ints  # one for a measurement; one per level for a factor
+    rows: Ints  # of the unknown cells
+    cells: slice  # their place among the unknown cells of all variables
+    mean: float = 0.0
+    sd: float = 1.0
+
+
+@dataclass(frozen=True)
+class WorkingTable:
+    values: Floats  # (q, n); column 0 is the intercept, and unknown cells hold a crude stand-in
+    blocks: list[Block]
+    lower: Floats  # (cells,)
+    upper: Floats  # (cells,)
+
+    def to_input_units(self, fills: Floats) -> Floats:
+        """Working fills (..., cells) as values strictly inside their intervals, or level codes."""
+        out = fills.copy()
+        for block in self.blocks:
+            if isinstance(block.variable, Measured) and len(block.rows):
+                values = block.mean + block.sd * fills[..., block.cells]
+                if block.variable.scale == "log":
+                    values = np.exp(values.clip(-_LOG_RANGE, _LOG_RANGE))
+                lower, upper = block.variable.lower[block.rows], block.variable.upper[block.rows]
+                out[..., block.cells] = values.clip(
+                    np.nextafter(lower, upper), np.nextafter(upper, lower)
+                )
+        return out
+
+
+def working_table(variables: Sequence[Variable]) -> WorkingTable:
+    n = len(variables[0].unknown)
+    values, lowers, uppers, blocks = [np.ones((1, n))], [], [], []
+    width, cells = 1, 0
+    for variable in variables:
+        rows = np.flatnonzero(variable.unknown)
+        if isinstance(variable, Categorical):
+            mean, sd = 0.0, 1.0
+            lower, upper = np.full(n, -np.inf), np.full(n, np.inf)
+            values.append(1.0 * (variable.codes == np.arange(variable.codes.max() + 1)[:, None]))
+        else:
+            lower, upper, mean, sd = _standardise(variable)
+            values.append(np.clip(0.0, lower, upper)[None])
+        columns = width + np.arange(len(values[-1]))
+        blocks.append(Block(variable, columns, rows, slice(cells, cells + len(rows)), mean, sd))
+        lowers.append(lower[rows])
+        uppers.append(np.maximum(upper[rows], lower[rows] + NARROWEST))
+        width, cells = width + len(columns), cells + len(rows)
+    return WorkingTable(
+        np.concatenate(values), blocks, np.concatenate(lowers), np.concatenate(uppers)
+    )
+
+
+def _standardise(variable: Measured) -> tuple[Floats, Floats, float, float]:
+    lower, upper = variable.lower, variable.upper
+    if variable.scale == "log":
+        lower, upper = log_bounds(lower), log_bounds(upper)
+    fit = fit_marginal(lower, upper)
+    return (lower - fit.mean) / fit.sd, (upper - fit.mean) / fit.sd, fit.mean, fit.sd

@@ -1,0 +1,1 @@
+"""Likelihoods of normal values that are known only to lie in an interval."""

@@ -1,0 +1,1 @@
+"""Rules that combine the analyses of several imputations."""

@@ -1,0 +1,1 @@
+"""Redis: datasets, jobs, leases and results. All state of the service lives here."""

@@ -1,0 +1,182 @@
+-- Every change to a job, each as one atomic step. ARGV is the step's name, then its arguments.
+--
+-- sublod:job:ID          hash: the record, and for each unit of the current stage its
+--                        state:UNIT (queued, running, done), attempt:UNIT and progress:UNIT
+-- sublod:data:ID         hash of blobs: the inputs, and later the outputs
+-- sublod:stage:ID:N      hash of blobs: what stage N split into, and the parts that came back
+-- sublod:queued          sorted set of ID/UNIT, by the time at which it was last sent
+-- sublod:taken           the latest such time of a unit that a worker has taken
+-- sublod:leases          sorted set of ID/UNIT, by the time at which its lease runs out
+--
+-- A unit is "N", which starts or merges into stage N, or "N.I", which is task I of stage N.
+
+local QUEUED, LEASES, TAKEN = 'sublod:queued', 'sublod:leases', 'sublod:taken'
+local clock = redis.call('TIME')
+local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
+
+local function record(id) return 'sublod:job:' .. id end
+local function data(id) return 'sublod:data:' .. id end
+local function stage(id, n) return 'sublod:stage:' .. id .. ':' .. n end
+local function get(id, field) return redis.call('HGET', record(id), field) end
+local function set(id, ...) redis.call('HSET', record(id), ...) end
+local function announce(id) redis.call('PUBLISH', 'sublod:changed', id) end
+
+local function active(id)
+  local status = get(id, 'status')
+  return status == 'accepted' or status == 'running'
+end
+
+-- The fence: only the latest attempt at a unit may write.
+local function holds(id, unit, attempt)
+  return get(id, 'state:' .. unit) == 'running' and get(id, 'attempt:' .. unit) == attempt
+end
+
+local function enqueue(id, unit)
+  set(id, 'state:' .. unit, 'queued')
+  redis.call('ZREM', LEASES, id .. '/' .. unit)
+  redis.call('ZADD', QUEUED, now, id .. '/' .. unit)
+  return id .. '/' .. unit
+end
+
+local function forget_units(id)
+  for _, field in ipairs(redis.call('HKEYS', record(id))) do
+    local unit = field:match('^state:(.*)')
+    if unit then
+      redis.call('ZREM', QUEUED, id .. '/' .. unit)
+      redis.call('ZREM', LEASES, id .. '/' .. unit)
+      redis.call('HDEL', record(id), field, 'attempt:' .. unit, 'progress:' .. unit)
+    end
+  end
+end
+
+local function finish(id, status)
+  local n, retention = tonumber(get(id, 'stage')), tonumber(get(id, 'retention'))
+  forget_units(id)
+  redis.call('UNLINK', stage(id, n), stage(id, n + 1))
+  if status ~= 'successful' then redis.call('UNLINK', data(id)) end
+  set(id, 'status', status, 'finished', now)
+  if retention > 0 then
+    redis.call('EXPIRE', record(id), retention)
+    redis.call('EXPIRE', data(id), retention)
+  end
+  announce(id)
+  return {}
+end
+
+local function fail(id, problem)
+  set(id, 'error', problem)
+  return finish(id, 'failed')
+end
+
+local steps = {}
+
+function steps.create(id, format, kind, retention)
+  set(id, 'format', format, 'kind', kind, 'status', 'accepted', 'progress', 0, 'created', now,
+    'stage', -1, 'retention', retention)
+  redis.call('PERSIST', data(id))
+  return { enqueue(id, '0') }
+end
+
+-- Returns the attempt number and the job's kind, or nothing if the unit is not waiting.
+function steps.claim(id, unit, lease)
+  if get(id, 'state:' .. unit) ~= 'queued' then return nil end
+  local sent = redis.call('ZSCORE', QUEUED, id .. '/' .. unit)
+  if tonumber(sent) > tonumber(redis.call('GET', TAKEN) or 0) then redis.call('SET', TAKEN, sent) end
+  redis.call('ZREM', QUEUED, id .. '/' .. unit)
+  redis.call('ZADD', LEASES, now + lease, id .. '/' .. unit)
+  set(id, 'state:' .. unit, 'running', 'status', 'running')
+  announce(id)
+  return { redis.call('HINCRBY', record(id), 'attempt:' .. unit, 1), get(id, 'kind') }
+end
+
+-- A task reports its own share done. Any other unit reports the whole job's.
+function steps.renew(id, unit, attempt, lease, done)
+  if not holds(id, unit, attempt) then return 0 end
+  redis.call('ZADD', LEASES, now + lease, id .. '/' .. unit)
+  local progress = tonumber(done)
+  if unit:find('.', 1, true) then
+    set(id, 'progress:' .. unit, done)
+    local tasks, sum, n = tonumber(get(id, 'tasks')), 0, get(id, 'stage')
+    for i = 0, tasks - 1 do sum = sum + (get(id, 'progress:' .. n .. '.' .. i) or 0) end
+    progress = get(id, 'from') + (get(id, 'to') - get(id, 'from')) * sum / tasks
+  end
+  if progress > tonumber(get(id, 'progress')) then
+    set(id, 'progress', math.min(progress, 0.99))
+    announce(id)
+  end
+  return 1
+end
+
+function steps.put(id, unit, attempt, key, field, value)
+  if holds(id, unit, attempt) then redis.call('HSET', key, field, value) end
+end
+
+-- The steps that end a unit return the units that are now to be sent.
+
+function steps.split(id, unit, attempt, tasks, from, to)
+  if not holds(id, unit, attempt) then return {} end
+  forget_units(id)
+  redis.call('UNLINK', stage(id, unit - 1))
+  set(id, 'stage', unit, 'tasks', tasks, 'waiting', tasks, 'from', from, 'to', to)
+  local units = {}
+  for i = 0, tasks - 1 do table.insert(units, enqueue(id, unit .. '.' .. i)) end
+  return units
+end
+
+function steps.part(id, unit, attempt)
+  if not holds(id, unit, attempt) then return {} end
+  set(id, 'state:' .. unit, 'done', 'progress:' .. unit, 1)
+  redis.call('ZREM', LEASES, id .. '/' .. unit)
+  if redis.call('HINCRBY', record(id), 'waiting', -1) > 0 then return {} end
+  return { enqueue(id, tostring(get(id, 'stage') + 1)) }
+end
+
+function steps.succeed(id, unit, attempt)
+  if not holds(id, unit, attempt) then return {} end
+  set(id, 'progress', 1)
+  return finish(id, 'successful')
+end
+
+function steps.fail(id, unit, attempt, problem)
+  if not holds(id, unit, attempt) then return {} end
+  return fail(id, problem)
+end
+
+function steps.retry(id, unit, attempt, most, problem)
+  if not holds(id, unit, attempt) then return {} end
+  if tonumber(attempt) >= tonumber(most) then return fail(id, problem) end
+  return { enqueue(id, unit) }
+end
+
+-- Units whose lease ran out, and units whose message is lost. The broker's queue is first in,
+-- first out, so a message is lost if the queue is empty or a later one has been taken.
+function steps.sweep(queue, patience, most, problem)
+  local units = {}
+  for _, member in ipairs(redis.call('ZRANGE', LEASES, '-inf', now, 'BYSCORE')) do
+    local id, unit = member:match('(.*)/(.*)')
+    redis.call('ZREM', LEASES, member)
+    units[#units + 1] = steps.retry(id, unit, get(id, 'attempt:' .. unit), most, problem)[1]
+  end
+  local before = now - patience
+  if redis.call('LLEN', queue) > 0 then
+    before = math.min(before, (redis.call('GET', TAKEN) or 0) - 1)
+  end
+  for _, member in ipairs(redis.call('ZRANGE', QUEUED, '-inf', before, 'BYSCORE')) do
+    redis.call('ZADD', QUEUED, now, member)
+    table.insert(units, member)
+  end
+  return units
+end
+
+function steps.dismiss(id)
+  if not active(id) then return 0 end
+  finish(id, 'dismissed')
+  return 1
+end
+
+function steps.remove(id)
+  if active(id) then return 0 end
+  return redis.call('UNLINK', record(id), data(id))
+end
+
+return steps[ARGV[1]](unpack(ARGV, 2))

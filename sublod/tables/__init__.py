@@ -1,0 +1,1 @@
+"""Lab files and cells in; tables of intervals inside; CSV out."""

@@ -1,0 +1,208 @@
+"""From a grid and the user's options to a table of intervals."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from sublod.errors import InputError
+from sublod.schemas.common import Notice
+from sublod.schemas.datasets import (
+    Analyte,
+    ColumnReference,
+    DatasetIn,
+    DatasetOptions,
+    Flag,
+    Limit,
+    Role,
+)
+from sublod.stats.arrays import Floats
+from sublod.tables import roles
+from sublod.tables.cells import Cells, encode, read_cells
+from sublod.tables.censoring import Limits, mark, to_intervals
+from sublod.tables.csv_reader import read_csv
+from sublod.tables.grid import Grid
+from sublod.tables.json_reader import cell_text, read_json
+from sublod.tables.table import Column, NumberColumn, Table, TextColumn, name_list, resolve_name
+from sublod.tables.tokens import Kind
+
+_ROLE_ADVICE = " Correct it, or list it under missing_codes, or give the column a role under roles."
+_PLAIN = Analyte()
+
+
+def table_from_csv(data: bytes, options: DatasetOptions) -> Table:
+    return _Builder(read_csv(data), options).build()
+
+
+def table_from_json(dataset: DatasetIn) -> Table:
+    return _Builder(read_json(dataset), dataset).build()
+
+
+class _Builder:
+    def __init__(self, grid: Grid, options: DatasetOptions) -> None:
+        self.options, self.n, self.notices = options, grid.n_rows, list(grid.notices)
+        self.cells = read_cells(grid, options.decimal)
+        self.missing_codes = [cell_text(code) for code in options.missing_codes]
+        self.analytes = {self.find(n, "analytes"): spec for n, spec in options.analytes.items()}
+        self.interfering = [
+            self.find(name, "interference.columns")
+            for name in (options.interference.columns if options.interference else [])
+        ]
+        self.analytes = dict.fromkeys(self.interfering, _PLAIN) | self.analytes
+        self.roles: dict[str, Role] = {self.find(n, "roles"): r for n, r in options.roles.items()}
+        for name, spec in self.analytes.items():
+            for key in ("lod", "loq", "uloq", "flag"):
+                if isinstance(reference := getattr(spec, key), ColumnReference):
+                    referred = self.find(reference.column, f"analytes.{name}.{key}")
+                    self.roles[referred] = "flag" if key == "flag" else "limit"
+        for name in self.analytes.keys() & self.roles.keys():
+            message = f"{name!r} is given both as an analyte and as a {self.roles[name]}."
+            raise InputError("conflicting_roles", message, column=name)
+
+    def find(self, name: str, field: str) -> str:
+        return resolve_name(name, self.cells, field)
+
+    def note(self, code: str, name: str, message: str) -> None:
+        self.notices.append(Notice(code=code, message=f"{name}: {message}", columns=[name]))
+
+    def build(self) -> Table:
+        marked = {name: self.marked(cells) for name, cells in self.cells.items()}
+        raised = self.interference(marked)
+        columns: list[Column] = []
+        for name, cells in marked.items():
+            role = "analyte" if name in self.analytes else self.roles.get(name)
+            if role in ("analyte", "covariate") or (role is None and roles.holds_numbers(cells)):
+                columns.append(self.numbers(cells, raised if name in self.interfering else None))
+            else:
+                columns.append(self.text(cells, role))
+        if columns[0].role == "identifier" and columns[0].name not in self.roles:
+            roles.refuse_summary_rows(self.cells[columns[0].name])
+        self.require_blanks_explained(columns)
+        return Table(self.with_undeclared_flags(columns), self.notices)
+
+    def marked(self, cells: Cells) -> Cells:
+        """The cells with the user's codes and flags applied."""
+        spec = self.analytes.get(cells.name, _PLAIN)
+        cells = mark(cells, cells.matching(self.missing_codes), Kind.MISSING)
+        coded = cells.matching([cell_text(code) for code in spec.nondetect_codes])
+        cells = mark(cells, coded, Kind.NONDETECT)
+        if spec.flag:
+            cells = self.flagged(cells, spec.flag)
+        if self.options.blank == "nondetect" and _has_floor(spec, cells.name in self.interfering):
+            cells = mark(cells, cells.of(Kind.BLANK), Kind.NONDETECT)
+        return cells
+
+    def flagged(self, cells: Cells, flag: Flag) -> Cells:
+        flags = self.cells[self.find(flag.column, "flag")]
+        open_to_flags, listed = cells.of(Kind.NUMBER, Kind.BLANK, Kind.MISSING), False
+        for codes, kind in ((flag.nondetect, Kind.NONDETECT), (flag.over_range, Kind.OVER_RANGE)):
+            hit = flags.matching([cell_text(code) for code in codes])
+            cells, listed = mark(cells, hit & open_to_flags, kind, keep_number=True), listed | hit
+        unlisted = ~np.asarray(listed) & ~flags.of(Kind.BLANK, Kind.MISSING)
+        others = flags.text.filter(unlisted).str.to_uppercase().unique(maintain_order=True)
+        message = f"{flags.name!r} also holds {name_list(others.to_list())}"
+        if len(others) > 1 and not np.any(listed) and set(others) <= {"0", "1", "TRUE", "FALSE"}:
+            message = f"None of the listed flag values occurs, and {message}."
+            raise InputError("flag_never_matches", message, column=flags.name)
+        if len(others) > 1 or (len(others) and not np.any(listed)):
+            self.note("unlisted_flags", cells.name, f"{message}. Those rows count as detected.")
+        return cells
+
+    def interference(self, marked: dict[str, Cells]) -> Floats | None:
+        if self.options.interference is None:
+            return None
+        known = [
+            np.where(marked[name].of(Kind.NUMBER, Kind.ABOVE), marked[name].value, np.nan)
+            for name in self.interfering
+        ]
+        raised: Floats = np.fmax.reduce(known) - self.options.interference.delta
+        return raised
+
+    def limit(self, limit: Limit | None, field: str) -> Floats:
+        if isinstance(limit, ColumnReference):
+            cells = self.cells[self.find(limit.column, field)]
+            cells = mark(cells, cells.matching(self.missing_codes), Kind.MISSING)
+            cells.require_numbers()
+            return cells.value
+        if isinstance(limit, list) and len(limit) != self.n:
+            message = f"{field} has {len(limit)} limits, and the table has {self.n} rows."
+            raise InputError("wrong_length", message, field=field)
+        return np.full(self.n, np.array(limit, dtype=float))
+
+    def numbers(self, cells: Cells, raised: Floats | None) -> NumberColumn:
+        name, spec = cells.name, self.analytes.get(cells.name, _PLAIN)
+        cells.require_numbers(_ROLE_ADVICE)
+        lod, loq, uloq = (
+            self.limit(getattr(spec, key), f"analytes.{name}.{key}")
+            for key in ("lod", "loq", "uloq")
+        )
+        given = Limits(lod, loq, uloq, np.full(self.n, np.nan) if raised is None else raised)
+        lower, upper, notices = to_intervals(cells, given)
+        self.notices += notices
+        if spec.scale == "log":
+            cells.refuse(upper <= 0, "not_positive", "{} has no logarithm, and scale is 'log'.")
+        if spec.scale != "identity" and (upper >= 0).all():
+            lower[(lower == 0) & (upper > 0) & np.isfinite(upper)] = -np.inf  # (0, LOD) is <LOD
+
+        column = NumberColumn(name, "analyte", lower, upper, spec.unit, spec.scale)
+        if not column.censored.any():
+            return column if name in self.analytes else replace(column, role="covariate")
+        if (upper[column.censored] > 0).all() and (count := int((column.detected <= 0).sum())):
+            message = f"{count} zero or negative values were kept as measured. If they are codes, "
+            self.note("not_positive", name, message + "set nondetect_codes or missing_codes.")
+        return column
+
+    def text(self, cells: Cells, role: Role | None) -> TextColumn:
+        present = ~cells.of(Kind.BLANK) & ~cells.matching(self.missing_codes)
+        codes = np.full(self.n, -1)
+        codes[present], levels = encode(cells.text.filter(present))
+        role = role or roles.text_role(len(levels), int(present.sum()))
+        if role == "factor":
+            spellings = Counter(level.casefold() for level in levels)
+            if alike := [level for level in levels if spellings[level.casefold()] > 1]:
+                message = (
+                    f"{name_list(alike)} differ only in case, and are kept as different levels."
+                )
+                self.note("levels_differ_in_case", cells.name, message)
+            if words := [
+                level for level in levels if level.upper() in ("NA", "N/A", "NAN", "NULL")
+            ]:
+                message = f"{words[0]!r} is kept as a level. For gaps, list it under missing_codes."
+                self.note("na_is_a_level", cells.name, message)
+        return TextColumn(cells.name, role, codes, levels)
+
+    def require_blanks_explained(self, columns: list[Column]) -> None:
+        numeric = [column for column in columns if isinstance(column, NumberColumn)]
+        if self.options.blank or any((c.censored & np.isfinite(c.upper)).any() for c in numeric):
+            return
+        for column in numeric:
+            if _has_floor(self.analytes.get(column.name, _PLAIN), column.name in self.interfering):
+                self.cells[column.name].refuse(
+                    self.cells[column.name].of(Kind.BLANK) & column.missing,
+                    "ambiguous_blank",
+                    "the cell is blank, limits are given, and nothing in the table is a nondetect. "
+                    'Set blank to "missing" or "nondetect".',
+                )
+
+    def with_undeclared_flags(self, columns: list[Column]) -> list[Column]:
+        """What a flag means is never guessed, but its limits must not pass for measurements."""
+        flags = {
+            target: name
+            for name, cells in self.cells.items()
+            if name not in self.roles
+            and (target := roles.flagged_name(name))
+            and 1 < cells.text.n_unique() <= 6
+        }
+        for index, column in enumerate(columns):
+            flag = flags.get(column.name.casefold())
+            if flag and isinstance(column, NumberColumn) and not column.censored.any():
+                columns[index] = replace(column, undeclared_flag=flag)
+                message = (
+                    f"{flag!r} seems to mark its nondetects. Declare it as this analyte's flag."
+                )
+                self.note("undeclared_flag", column.name, message)
+        return columns
+
+
+def _has_floor(spec: Analyte, interferes: bool) -> bool:
+    return spec.lod is not None or spec.loq is not None or interferes

@@ -1,0 +1,102 @@
+"""A dataset as it was understood. Every measurement is an interval."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sublod.errors import InputError
+from sublod.schemas.common import Notice
+from sublod.schemas.datasets import ColumnSummary, Role, ScaleChoice
+from sublod.stats.arrays import Bools, Floats, Ints
+
+
+@dataclass(frozen=True)
+class NumberColumn:
+    """Detected: equal ends. Nondetect: (-inf, LOD]. Over range: [ULOQ, inf). Missing: all reals."""
+
+    name: str
+    role: Role
+    lower: Floats
+    upper: Floats
+    unit: str | None = None
+    scale: ScaleChoice = "auto"
+    undeclared_flag: str | None = None  # a column that looks as if it marks this one's nondetects
+
+    @property
+    def unknown(self) -> Bools:
+        return self.lower < self.upper
+
+    @property
+    def missing(self) -> Bools:
+        return np.isinf(self.lower) & np.isinf(self.upper)
+
+    @property
+    def censored(self) -> Bools:
+        return self.unknown & ~self.missing
+
+    @property
+    def detected(self) -> Floats:
+        return self.lower[~self.unknown]
+
+
+@dataclass(frozen=True)
+class TextColumn:
+    name: str
+    role: Role
+    codes: Ints  # into `levels`, which are in order of first appearance; -1 for a gap
+    levels: list[str]
+
+    @property
+    def unknown(self) -> Bools:
+        return self.codes < 0
+
+
+Column = NumberColumn | TextColumn
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: list[Column]
+    notices: list[Notice]
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.columns[0].unknown)
+
+    @cached_property
+    def by_name(self) -> dict[str, Column]:
+        return {column.name: column for column in self.columns}
+
+
+def resolve_name(name: str, names: Collection[str], field: str) -> str:
+    """The column that `name` stands for: itself, or the only one that differs in case alone."""
+    if name in names:
+        return name
+    alike = [other for other in names if other.casefold() == name.strip().casefold()]
+    if len(alike) == 1:
+        return alike[0]
+    message = f"There is no column {name!r}. The columns are {name_list(names)}."
+    raise InputError("unknown_column", message, field=field, column=name)
+
+
+def name_list(names: Collection[str], most: int = 12) -> str:
+    shown = ", ".join(repr(name) for name in list(names)[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
+
+
+def summarise(column: Column) -> ColumnSummary:
+    open_below = open_above = column.unknown
+    if isinstance(column, NumberColumn):
+        open_below, open_above = np.isinf(column.lower), np.isinf(column.upper)
+    return ColumnSummary(
+        name=column.name,
+        role=column.role,
+        unit=column.unit if isinstance(column, NumberColumn) else None,
+        n_detected=int((~column.unknown).sum()),
+        n_left=int((open_below & ~open_above).sum()),
+        n_interval=int((column.unknown & ~open_below & ~open_above).sum()),
+        n_right=int((~open_below & open_above).sum()),
+        n_missing=int((open_below & open_above).sum()),
+    )

@@ -1,0 +1,1 @@
+"""The Celery worker: it claims units, supervises their computation, and sweeps up lost ones."""

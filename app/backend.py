@@ -14,6 +14,7 @@ from sublod.store.queue import make_celery
 
 class Backend:
     def __init__(self, settings: Settings) -> None:
+        self.settings = settings
         self.redis = redis = connect(settings.redis_url)
         self.datasets = Datasets(redis, settings.retention_seconds)
         self.jobs = Jobs(redis, settings.retention_seconds)

@@ -10,6 +10,7 @@ from fastapi_offline import FastAPIOffline
 
 from app import bodies, problems
 from app.backend import Backend
+from app.body_limit import BodyLimit
 from app.routes import datasets, health, jobs, outputs, pooling
 from sublod import __version__
 from sublod.settings import Settings
@@ -37,11 +38,11 @@ def create_app(settings: Settings) -> FastAPI:
         lifespan=lifespan,
         redoc_url=None,
         responses=problems.RESPONSES,
-        max_body_size=settings.max_upload_mb * 2**20,
         swagger_ui_parameters={"validatorUrl": None},
     )
     app.state.backend = backend
-    problems.install(app, settings)
+    app.add_middleware(BodyLimit, megabytes=settings.max_upload_mb)
+    problems.install(app)
     for resource in (datasets, jobs, outputs, pooling, health):
         app.include_router(resource.router)
     app.add_api_route("/", lambda: RedirectResponse("docs"), include_in_schema=False)

@@ -29,15 +29,16 @@ class ProblemError(Exception):
         self.problem = Problem.of(status, code, detail)
 
 
-def install(app: FastAPI, settings: Settings) -> None:
-    async def respond(request: Request, error: Exception) -> Response:
-        problem = _problem(error, settings)
-        headers = dict(error.headers or {}) if isinstance(error, HTTPException) else {}
-        if problem.status == 503:
-            headers["Retry-After"] = "2"
-        body = problem.model_dump_json(exclude_none=True)
-        return Response(body, problem.status, headers, MEDIA_TYPE)
+async def respond(request: Request, error: Exception) -> Response:
+    problem = _problem(error, request.app.state.backend.settings)
+    headers = dict(error.headers or {}) if isinstance(error, HTTPException) else {}
+    if problem.status == 503:
+        headers["Retry-After"] = "2"
+    body = problem.model_dump_json(exclude_none=True)
+    return Response(body, problem.status, headers, MEDIA_TYPE)
 
+
+def install(app: FastAPI) -> None:
     expected = (ProblemError, InputError, NotFoundError, FormatError, RedisError)
     for kind in (*expected, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, respond)
@@ -72,7 +73,7 @@ def _cause(fault: Mapping[str, Any]) -> Cause:
     """One fault that Pydantic found. Its input is left out: it may be large, private or NaN."""
     if fault["type"] == "json_invalid":
         return Cause(detail=f"The body is not valid JSON: {fault['ctx']['error']}.")
-    path = _path(fault["loc"])
+    path = ["kind"] if fault["type"].startswith("union_tag") else _path(fault["loc"])
     field = ".".join(map(str, path))
     cause = Cause(detail=f"{field or 'The body'}: {fault['msg']}.", field=field or None)
     match path[1:] if path[:1] == ["dataset"] else path:

@@ -17,7 +17,9 @@ from sublod.tables.build import table_from_csv
 
 def simulate(name: str, run: int) -> ImputeResult:
     design = DESIGNS[name]
-    table = table_from_csv(as_csv(design.make(np.random.default_rng([2027, run]))), DatasetOptions())
+    table = table_from_csv(
+        as_csv(design.make(np.random.default_rng([2027, run]))), DatasetOptions()
+    )
     analysis = Analysis.model_validate({"formula": design.formula, "family": design.family})
     result, _ = impute_here(ImputeOptions(kind="impute", seed=run, analyses=[analysis]), table)
     result.analyses[0].per_imputation = []

@@ -65,8 +65,10 @@ def _uses(node: Node, scale: Scale | None) -> Iterator[tuple[str, Scale | None]]
         yield node.name, scale
     elif isinstance(node, Call) and node.function in LOGS:
         scale = "log" if scale == "identity" else None
-    elif (isinstance(node, Call) and node.function not in ("I", "(", "-", "offset")) or (isinstance(node, Chain) and scale == "log" and node.rest[0][0] not in "*/^"):
-        scale = None
+    elif isinstance(node, Call):
+        scale = scale if node.function in ("I", "(", "-", "offset") else None
+    elif isinstance(node, Chain) and scale == "log":
+        scale = scale if node.rest[0][0] in "*/^" else None
     for child in children(node):
         yield from _uses(child, scale)
 

@@ -5,9 +5,9 @@ any order; the next stage merges their parts. All that passes between them is by
 the same result in one process as on many workers.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
 
 Progress = Callable[[float], None]
 Load = Callable[[str, str], bytes]  # (job id, name) -> what that job stored under the name
@@ -26,9 +26,10 @@ class Done:
     outputs: dict[str, bytes]  # "result" is the JSON that users get
 
 
-class Runner(Protocol):
+class Runner(ABC):
     """A kind of job. One that never splits needs only `start`."""
 
+    @abstractmethod
     def start(self) -> Split | Done: ...
 
     def work(self, task: bytes, progress: Progress) -> bytes:

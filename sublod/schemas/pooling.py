@@ -1,6 +1,6 @@
 """Pooling of estimates that were computed elsewhere."""
 
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -10,13 +10,13 @@ from sublod.schemas.common import Confidence, Number, Request
 from sublod.schemas.results import PooledRow
 
 Variance = Annotated[Number, Field(gt=1 / limits.MAGNITUDE)]
-_EXAMPLE = {"estimates": [13, 14, 15, 16, 17], "variances": [3, 4, 5, 6, 7]}
+_EXAMPLE: dict[str, Any] = {"estimates": [13, 14, 15, 16, 17], "variances": [3, 4, 5, 6, 7]}
 
 
 class Estimates(Request):
     """One entry per imputation: a number, or a list with a number for each term."""
 
-    model_config = ConfigDict(json_schema_extra={"examples": [_EXAMPLE]})  # type: ignore[dict-item]
+    model_config = ConfigDict(json_schema_extra={"examples": [_EXAMPLE]})
 
     estimates: list[Number] | list[list[Number]] = Field(min_length=2)
     variances: list[Variance] | list[list[Variance]] = Field(description="Squared standard errors.")

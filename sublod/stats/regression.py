@@ -80,10 +80,10 @@ def _reweight(
     coefficients = step = np.zeros((1, q.shape[2], 1))
     for _ in range(_MAX_STEPS):
         mean = mean_of(predictor.clip(max=600))
-        weight = np.maximum(mean * (1 - mean) if family == "binomial" else mean, 1e-14)
+        weight: Floats = np.maximum(mean * (1 - mean) if family == "binomial" else mean, 1e-14)
         working = weight * (predictor - design.offset) + y - mean
         try:
-            covariances = np.linalg.inv((q.mT * weight[:, None]) @ q)
+            covariances: Floats = np.linalg.inv((q.mT * weight[:, None]) @ q)
         except np.linalg.LinAlgError:
             break
         step = covariances @ (q.mT @ working[..., None]) - coefficients

@@ -22,7 +22,8 @@ def upload(redis: Redis, key: str, blobs: Mapping[str, bytes]) -> None:
     """Write blobs that expire unless their owner's record is then created."""
     pipeline = redis.pipeline(transaction=False)
     for field, value in fields(blobs):
-        pipeline.hset(key, field, value).expire(key, UPLOAD_SECONDS)
+        pipeline.hset(key, field, value)
+        pipeline.expire(key, UPLOAD_SECONDS)
     pipeline.execute()
 
 

@@ -94,17 +94,18 @@ class _Builder:
 
     def flagged(self, cells: Cells, flag: Flag) -> Cells:
         flags = self.cells[self.find(flag.column, "flag")]
-        open_to_flags, listed = cells.of(Kind.NUMBER, Kind.BLANK, Kind.MISSING), False
+        open_to_flags = cells.of(Kind.NUMBER, Kind.BLANK, Kind.MISSING)
+        listed = np.zeros(self.n, dtype=bool)
         for codes, kind in ((flag.nondetect, Kind.NONDETECT), (flag.over_range, Kind.OVER_RANGE)):
             hit = flags.matching([cell_text(code) for code in codes])
             cells, listed = mark(cells, hit & open_to_flags, kind, keep_number=True), listed | hit
-        unlisted = ~np.asarray(listed) & ~flags.of(Kind.BLANK, Kind.MISSING)
+        unlisted = ~listed & ~flags.of(Kind.BLANK, Kind.MISSING)
         others = flags.text.filter(unlisted).str.to_uppercase().unique(maintain_order=True)
         message = f"{flags.name!r} also holds {name_list(others.to_list())}"
-        if len(others) > 1 and not np.any(listed) and set(others) <= {"0", "1", "TRUE", "FALSE"}:
+        if len(others) > 1 and not listed.any() and set(others) <= {"0", "1", "TRUE", "FALSE"}:
             message = f"None of the listed flag values occurs, and {message}."
             raise InputError("flag_never_matches", message, column=flags.name)
-        if len(others) > 1 or (len(others) and not np.any(listed)):
+        if len(others) > 1 or (len(others) and not listed.any()):
             self.note("unlisted_flags", cells.name, f"{message}. Those rows count as detected.")
         return cells
 

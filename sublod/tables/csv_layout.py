@@ -70,8 +70,9 @@ def _header_index(rows: list[list[str]]) -> int:
     filled = [sum(map(bool, row)) for row in rows]
     usual = sorted(filled)[len(filled) * 3 // 4]
     # The name of a first column, a row index, is often left empty.
-    full = next(i for i, row in enumerate(rows) if filled[i] + (not row[0]) >= usual)
-    results = sum(map(is_result, rows[full]))
-    if full and results and (filled[full - 1] > 1 or 2 * results > filled[full]):
-        return full - 1  # that was data already, under a header with fewer names
-    return full
+    start = next(i for i, row in enumerate(rows) if filled[i] + (not row[0]) >= usual)
+    while start and (results := sum(map(is_result, rows[start]))):
+        if filled[start - 1] == 1 and 2 * results <= filled[start]:
+            break  # a title, above a header in which some names are numbers
+        start -= 1  # that was data already, under a header with fewer names
+    return start

@@ -34,7 +34,7 @@ def read_csv(data: bytes) -> Grid:
         batches.append(pl.Series(list(chain.from_iterable(batch)), dtype=pl.String))
     cells = pl.concat(batches, rechunk=True).str.strip_chars()
 
-    used = (cells != "").to_numpy().reshape(count, width).any(axis=0)
+    used = (cells != "").to_numpy().reshape(count, width).sum(axis=0)
     kept = [i for i, name in enumerate(layout.header) if name or used[i]]
     names = [" ".join(layout.header[i].split()) or f"column {i + 1}" for i in kept]
     by_column = np.add.outer(np.array(kept), width * np.arange(count)).ravel()

@@ -34,7 +34,7 @@ class ChainedSampler:
         block, (width, n) = self._table.blocks[variable], self._table.values.shape
         per_row = 120 + 2 * size + size**2 / 15 + width
         rows = len(block.rows) + 3 * n * (len(block.columns) - 1)
-        return 1e-9 * (3000 + rows * per_row + size**3 / 2)
+        return 1e-9 * float(3000 + rows * per_row + size**3 / 2)
 
     def run(
         self,

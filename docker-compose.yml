@@ -1,0 +1,37 @@
+name: sublod
+
+x-sublod: &sublod
+  build: .
+  init: true
+  restart: unless-stopped
+  environment:
+    SUBLOD_REDIS_URL: redis://redis:6379/0
+  depends_on:
+    redis:
+      condition: service_healthy
+
+services:
+  api:
+    <<: *sublod
+    ports:
+      - 127.0.0.1:8000:8000
+
+  worker:
+    <<: *sublod
+    command: [sublod, worker]
+    healthcheck:
+      disable: true # the API's check fails when no worker is alive
+
+  redis:
+    image: valkey/valkey:8
+    command: [valkey-server, --appendonly, "yes", --appendfsync, always, --save, "", --maxmemory-policy, noeviction]
+    restart: unless-stopped
+    volumes:
+      - data:/data
+    healthcheck:
+      test: [CMD-SHELL, valkey-cli ping | grep -q PONG]
+      interval: 2s
+      retries: 60
+
+volumes:
+  data:

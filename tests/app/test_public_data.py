@@ -1,0 +1,53 @@
+"""Real files, through HTTP, with default settings."""
+
+import math
+
+import pytest
+
+from tests.helpers import csv_rows
+
+
+def flagged(*names):
+    return {name: {"flag": {"column": f"{name}Cen", "nondetect": [True]}} for name in names}
+
+
+TISSUES = flagged("Liver", "Bone", "Brain", "Feather", "Blood", "Kidney")
+VIRAL = {"RNA": {"flag": {"column": "RNAcens", "nondetect": [1], "over_range": [2]}}}
+
+
+@pytest.mark.parametrize("formulas", [["y ~ x"], []], ids=["with the job", "pooled later"])
+def test_the_bivariate_slope_is_that_of_the_likelihood(api, public_data, formulas):
+    dataset = api.upload((public_data / "bivariate_500.csv").read_bytes())
+    job = api.submit(dataset=dataset["id"], seed=1, analyses=[{"formula": f} for f in formulas])
+    job = api.submit(kind="pool", imputation=job["id"], analyses=[{"formula": "y ~ x"}])
+    assert api.result(job)["analyses"][0]["pooled"][1]["estimate"] == pytest.approx(1.977, abs=0.03)
+
+
+@pytest.mark.parametrize(
+    ("name", "analytes", "formula", "counts"),
+    [
+        ("nada_golden", TISSUES, "log(Liver) ~ log(Kidney) + DosageGroup", {"Liver": (4, 0, 0)}),
+        ("nada_cuzn", flagged("Cu", "Zn"), "log(Zn) ~ log(Cu) + Zone", {"Cu": (31, 0, 4)}),
+        ("uti_viral_load", VIRAL, "log10(RNA) ~ factor(Fup)", {"RNA": (26, 7, 11)}),
+    ],
+)
+def test_a_real_table(api, public_data, name, analytes, formula, counts):
+    text = (public_data / f"{name}.csv").read_text()
+    dataset = api.upload(text.encode(), analytes=analytes)
+    found = {c["name"]: (c["n_left"], c["n_right"], c["n_missing"]) for c in dataset["columns"]}
+    assert counts.items() <= found.items()
+    job = api.submit(dataset=dataset["id"], analyses=[{"formula": formula}], seed=1)
+    result = api.result(job)
+    assert result["diagnostics"]["converged"]
+    assert all(
+        row["ci_low"] < row["estimate"] < row["ci_high"] for row in result["analyses"][0]["pooled"]
+    )
+
+    original = csv_rows(text)
+    for row in csv_rows(api.get(job["links"]["imputations"]).text):
+        source = original[int(row[".id"]) - 1]
+        for analyte, spec in analytes.items():
+            value, given = float(row[analyte]), float(source[analyte] or "nan")
+            side = {"TRUE": -1, "1": -1, "2": 1}.get(source[spec["flag"]["column"]], 0)
+            assert 0 < value < math.inf
+            assert math.isnan(given) or (value > given) - (value < given) == side

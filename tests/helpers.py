@@ -1,0 +1,73 @@
+import csv
+import io
+import json
+import time
+
+import numpy as np
+
+from benchmarks.designs import as_csv, gaussian_table
+from sublod.analyses.direct import impute_here
+from sublod.schemas.datasets import DatasetIn
+from sublod.schemas.jobs import ImputeOptions
+from sublod.tables.build import table_from_json
+
+
+def make_table(columns, **options):
+    columns = {name: np.asarray(cells, dtype=object).tolist() for name, cells in columns.items()}
+    return table_from_json(DatasetIn(columns=columns, **options))
+
+
+def impute(table, *formulas, seed=1, family="gaussian", **options):
+    analyses = [{"formula": formula, "family": family} for formula in formulas]
+    return impute_here(ImputeOptions(kind="impute", seed=seed, analyses=analyses, **options), table)
+
+
+def notices(holder):
+    """The columns that the notices of each code name."""
+    found = {}
+    for notice in holder.notices:
+        found.setdefault(notice.code, []).extend(notice.columns)
+    return found
+
+
+def csv_rows(text):
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+def eventually(condition, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.02)
+    return value
+
+
+class Api:
+    def __init__(self, client):
+        self.get, self.post, self.delete = client.get, client.post, client.delete
+
+    def upload(self, data, **options):
+        reply = self.post(
+            "/v1/datasets", files={"file": data}, data={"options": json.dumps(options)}
+        )
+        assert reply.status_code == 201, reply.text
+        return reply.json()
+
+    def submit(self, wait=60, kind="impute", **request):
+        headers = {"Prefer": f"wait={wait}"}
+        reply = self.post("/v1/jobs", json={"kind": kind, **request}, headers=headers)
+        assert reply.status_code == 202, reply.text
+        return reply.json()
+
+    def job(self, job, wait=0):
+        return self.get(job["links"]["self"], headers={"Prefer": f"wait={wait}"}).json()
+
+    def result(self, job):
+        job = self.job(job, wait=60)
+        assert job["status"] == "successful", job
+        return self.get(job["links"]["result"]).json()
+
+    def slow_job(self, iterations):
+        """A job in four tasks, which each take about a millisecond an iteration."""
+        dataset = self.upload(as_csv(gaussian_table(np.random.default_rng(0), 1500, 12)))
+        return self.submit(wait=0, dataset=dataset["id"], m=4, iterations=iterations, seed=5)

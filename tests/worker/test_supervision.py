@@ -1,0 +1,34 @@
+from contextlib import suppress
+
+import psutil
+
+from tests.helpers import eventually
+
+
+def computing(service):
+    """The forked children of the worker's pool."""
+    with suppress(psutil.NoSuchProcess):
+        pool = psutil.Process(service.children["The worker"].process.pid).children()
+        return [child for member in pool for child in member.children()]
+    return []
+
+
+def well_under_way(api, service, job):
+    return eventually(lambda: api.job(job)["progress"] > 0 and computing(service))
+
+
+def test_cancelling_ends_the_computation(api, service):
+    job = api.slow_job(10_000)
+    children = well_under_way(api, service, job)
+    api.delete(job["links"]["self"])
+    eventually(lambda: not any(child.is_running() for child in children), seconds=4)
+    assert api.job(job)["status"] == "dismissed"
+
+
+def test_killed_processes_change_nothing_in_the_result(api, service):
+    calm = api.slow_job(1000)
+    expected = api.result(calm), api.get(calm["links"]["imputations"]).content
+    for victim in (lambda child: child, lambda child: child.parent()):
+        job = api.slow_job(1000)
+        victim(well_under_way(api, service, job)[0]).kill()
+        assert (api.result(job), api.get(job["links"]["imputations"]).content) == expected

@@ -1,4 +1,4 @@
-"""Bias and coverage with default settings. Usage: python -m benchmarks.validity [RUNS [DESIGN...]]"""
+"""Bias and coverage with default settings: python -m benchmarks.validity [RUNS [DESIGN...]]"""
 
 import sys
 from concurrent.futures import ProcessPoolExecutor

@@ -83,7 +83,7 @@ def _reweight(
         weight: Floats = np.maximum(mean * (1 - mean) if family == "binomial" else mean, 1e-14)
         working = weight * (predictor - design.offset) + y - mean
         try:
-            covariances: Floats = np.linalg.inv((q.mT * weight[:, None]) @ q)
+            covariances = np.linalg.inv((q.mT * weight[:, None]) @ q).astype(np.float64)
         except np.linalg.LinAlgError:
             break
         step = covariances @ (q.mT @ working[..., None]) - coefficients

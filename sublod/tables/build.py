@@ -1,6 +1,5 @@
 """From a grid and the user's options to a table of intervals."""
 
-from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -23,6 +22,7 @@ from sublod.tables.censoring import Limits, mark, to_intervals
 from sublod.tables.csv_reader import read_csv
 from sublod.tables.grid import Grid
 from sublod.tables.json_reader import cell_text, read_json
+from sublod.tables.levels import tidy_levels
 from sublod.tables.table import Column, NumberColumn, Table, TextColumn, name_list, resolve_name
 from sublod.tables.tokens import Kind
 
@@ -158,19 +158,11 @@ class _Builder:
         codes = np.full(self.n, -1)
         codes[present], levels = encode(cells.text.filter(present))
         role = role or roles.text_role(len(levels), int(present.sum()))
+        column = TextColumn(cells.name, role, codes, levels)
         if role == "factor":
-            spellings = Counter(level.casefold() for level in levels)
-            if alike := [level for level in levels if spellings[level.casefold()] > 1]:
-                message = (
-                    f"{name_list(alike)} differ only in case, and are kept as different levels."
-                )
-                self.note("levels_differ_in_case", cells.name, message)
-            if words := [
-                level for level in levels if level.upper() in ("NA", "N/A", "NAN", "NULL")
-            ]:
-                message = f"{words[0]!r} is kept as a level. For gaps, list it under missing_codes."
-                self.note("na_is_a_level", cells.name, message)
-        return TextColumn(cells.name, role, codes, levels)
+            column, notices = tidy_levels(column)
+            self.notices += notices
+        return column
 
     def require_blanks_explained(self, columns: list[Column]) -> None:
         numeric = [column for column in columns if isinstance(column, NumberColumn)]

@@ -1,6 +1,7 @@
 """A delimited text file, with one sample in each row, as a grid."""
 
 import csv
+import math
 from collections.abc import Iterator
 from itertools import chain, islice
 
@@ -13,6 +14,7 @@ from sublod.schemas.common import Notice
 from sublod.tables.csv_layout import Layout, find_layout, is_result, split_rows
 from sublod.tables.grid import Grid, require_size
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _CELLS_AT_ONCE = 200_000
 
 
@@ -42,7 +44,9 @@ def read_csv(data: bytes) -> Grid:
 
 
 def _decode(data: bytes) -> str:
-    match = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    # Its ranking by language takes short UTF-8 tables for Windows-1252, so our order decides.
+    matches = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
+    match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
     if match is None or "\0" in str(match):
         raise InputError(
             "not_text", "The file is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV."
@@ -105,4 +109,4 @@ class _Body:
 
 
 def _is_note(row: list[str]) -> bool:
-    return " " in row[0].strip() and not is_result(row[0].strip()) and not "".join(row[1:]).strip()
+    return not is_result(row[0].strip()) and not "".join(row[1:]).strip()

@@ -17,6 +17,7 @@ _COUNTER_NAME = re.compile(
 )
 _FLAG_NAME = r"[\W_]*(cen|cens|censored|censor|flag|qual|qualifier|nd|bdl|remark|status)"
 _SUMMARY_ROW = r"(?i)^(l?lo[dq]|uloq|mdl|dl|detection limit|total|sum|mean|average):?$"
+_NUMBER_AND_UNIT = r"^[<>]?\s*-?(\d*[.,]\d+\s*|\d+\s+)[\pL%°][^\s\d-]*\d?$"
 _NUMBERED = (Kind.NUMBER, Kind.BELOW, Kind.ABOVE, Kind.INTERVAL)
 
 
@@ -28,8 +29,8 @@ def holds_numbers(cells: Cells) -> bool:
     if _ID_NAME.search(cells.name) or _COUNTER_NAME.fullmatch(cells.name):
         return False
     texts = cells.text.filter(text).unique()
-    marked_with_units = len(texts) > 10 and texts.str.contains(r"^[<>]\s*[\d.,]").any()
-    return bool(cells.text.filter(numbered).n_unique() >= len(texts) or marked_with_units)
+    with_units = len(texts) > 10 and texts.str.contains(_NUMBER_AND_UNIT).sum() > len(texts) / 2
+    return bool(cells.text.filter(numbered).n_unique() >= len(texts) or with_units)
 
 
 def _numbers_are_labels(cells: Cells) -> bool:

@@ -38,7 +38,8 @@ _WORDS = {
 _KIND_OF_WORD = {word: kind for kind, words in _WORDS.items() for word in words.split()}
 _DASHES = ("-", "--", ".", "\N{EN DASH}", "\N{EM DASH}")
 _IGNORED_IN_WORDS = re.compile(r"[\s./_-]")
-_SPELLINGS = str.maketrans("\u2212\u2264\u2265\uff1c\uff1e\u00a0\u202f\u2009\u2019", "-<><>   '")
+_FULL_WIDTH = {0xFEE0 + code: code for code in range(0x21, 0x7F)}
+_SPELLINGS = _FULL_WIDTH | str.maketrans("\u2212\u2264\u2265\u00a0\u202f\u2009\u2019", "-<>   '")
 _MARKED = re.compile(r"(?:(?:nd ?)?(<)|(>))=? *(.+)")
 _INTERVAL = re.compile(r"\[([^;]*);([^;]*)\]")
 

@@ -1,4 +1,4 @@
-"""Rewrites the saved references: python -m tests.reference.generate (needs R with mice and mitml)."""
+"""Rewrites the saved references: python -m tests.reference.generate (needs R, mice and mitml)."""
 
 import subprocess
 from pathlib import Path

@@ -112,6 +112,15 @@ def test_roles():
     ]
 
 
+def test_spellings_of_a_level_are_merged_unless_case_may_carry_meaning():
+    table = make_table(
+        {"site": ["north", "North", "North", "South", "South.", None] * 3, "gene": ["Aa", "aa"] * 9}
+    )
+    assert [column.levels for column in table.columns] == [["North", "South"], ["Aa", "aa"]]
+    assert table.columns[0].codes[:6].tolist() == [0, 0, 0, 1, 1, -1]
+    assert notices(table) == {"levels_merged": ["site", "site"], "levels_differ_in_case": ["gene"]}
+
+
 def test_rows_may_leave_cells_out():
     table = table_from_json(DatasetIn(rows=[{"x": 1}, {"x": "<1", "y": 2}]))
     assert table.by_name["y"].missing.tolist() == [True, False]

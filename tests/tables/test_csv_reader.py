@@ -46,12 +46,20 @@ def test_a_file_reads_as_the_same_table_in_json():
         "Report;;;\nLab:;North;;\n" + SEMICOLONS,
         CLEAN + "\nResults in ug/L,,,\nChecked by the lab\n",
         CLEAN.encode("utf-8-sig"),
+        CLEAN.replace("1.25", "１．２５"),
         CLEAN.encode("utf-16"),
         CLEAN.encode("cp1252"),
     ],
 )
 def test_a_file_as_people_save_it_reads_the_same(saved):
     assert input_hash(read(saved)) == input_hash(read(CLEAN))
+
+
+def test_a_short_utf_8_file_is_never_taken_for_windows_1252():
+    table = read(
+        "Sample ID,Date,Pb (µg/L),pH\nS-001,2024-01-05,1.25,7.1\nS-002,2024-02-11,<0.5,−0.5\n"
+    )
+    assert (table.columns[2].name, table.columns[3].lower[1]) == ("Pb (µg/L)", -0.5)
 
 
 def test_what_is_left_out_is_reported():
@@ -76,6 +84,7 @@ def test_a_single_column_keeps_its_blank(text):
         ("a,b\n1,2\n3,4x\n5,6\n", "unreadable_cell", 2),
         ("a,b\n1,2\n3,inf\n5,6\n", "unreadable_cell", 2),
         ("a,b\nmg/L,mg/L\n3,4\n5,6\n", "unreadable_cell", 1),
+        ("a\n" + "".join(f"{i}.5 mg/L\n" for i in range(12)), "unreadable_cell", 1),
         ("a;b\n1,234;2\n3;4\n", "ambiguous_number", 1),
         ("a;b\n0,5;2\n1.234;4\n", "ambiguous_number", 2),
         ("s,b\nLOD,0.1\nw1,4\nw2,6\n", "summary_row", 1),

@@ -26,7 +26,7 @@ _CACHE = str(_cache_directory())
 
 def kernel(function: F) -> F:
     """Compile a serial, cached kernel. Threads would not survive the worker's fork."""
-    return _compile(function, fastmath=False)
+    return _compile(function)
 
 
 def vector_kernel(function: F) -> F:
@@ -34,11 +34,16 @@ def vector_kernel(function: F) -> F:
     return _compile(function, fastmath={"reassoc", "contract"})
 
 
-def _compile(function: F, fastmath: bool | set[str]) -> F:
+def scalar_kernel(function: F) -> F:
+    """Compile a kernel that runs once for each cell, into the loop that calls it."""
+    return _compile(function, fastmath={"contract"}, forceinline=True)
+
+
+def _compile(function: F, **options: object) -> F:
     config: Any = numba.config
     others, config.CACHE_DIR = config.CACHE_DIR, _CACHE
     try:
-        compiler = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=fastmath)
+        compiler = numba.njit(cache=True, nogil=True, error_model="numpy", **options)
         return cast(F, compiler(function))
     finally:
         config.CACHE_DIR = others

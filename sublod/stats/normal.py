@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from sublod.stats.arrays import Floats
-from sublod.stats.kernel import kernel
+from sublod.stats.kernel import kernel, scalar_kernel
 
 _LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
 _FAR = 30.0  # from here on the series in `log_ndtr` is exact to 1e-15
@@ -25,23 +25,24 @@ def _fit_pieces() -> Floats:
 _PIECES = _fit_pieces()
 
 
-@kernel
+@scalar_kernel
 def log_ndtr(z: float) -> float:
     """log P(Z < z), to 1e-12."""
     if z >= _CERTAIN:
         return 0.0
     if z > -_FAR:
         place = (z + _FAR) * _PIECES_PER_SD
-        piece, value = int(place), 0.0
-        for k in range(6):
-            value = value * (place - piece) + _PIECES[piece, k]
-        return value
+        piece = np.uint64(place)  # unsigned skips the check for negative indices
+        value, within = _PIECES[piece, 0], place - int(place)
+        for k in range(1, 6):
+            value = value * within + _PIECES[piece, k]
+        return float(value)
     r = 1 / (z * z)
     series = 1 - r * (1 - 3 * r * (1 - 5 * r * (1 - 7 * r * (1 - 9 * r * (1 - 11 * r)))))
     return -0.5 * z * z - _LOG_ROOT_TWO_PI + math.log(-series / z)
 
 
-@kernel
+@scalar_kernel
 def log_mass(a: float, b: float) -> float:
     """log P(a < Z < b)."""
     low, high = min(a, -b), min(b, -a)  # mirrored into the lower tail, which keeps its digits
@@ -55,7 +56,7 @@ def log_mass(a: float, b: float) -> float:
     return top + math.log(1 - math.exp(gap))
 
 
-@kernel
+@scalar_kernel
 def density_over_mass(z: float, log_probability: float) -> float:
     """The density at `z`, divided by a probability that is given as its log."""
     return math.exp(-0.5 * z * z - _LOG_ROOT_TWO_PI - log_probability)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sublod.stats.arrays import Floats
-from sublod.stats.kernel import kernel
+from sublod.stats.kernel import kernel, scalar_kernel
 from sublod.stats.linalg import (
     add_weighted_gram,
     cholesky,
@@ -46,15 +46,15 @@ def log_posterior(tobit: Tobit, theta: Floats) -> float:
     tau = theta[-1]
     if not tau > 0:
         return -math.inf
-    shift = combine(tobit.censored, theta[:-1])
+    shift, stand_ins = combine(tobit.censored, theta[:-1]), tobit.censored[-1]
     total = tobit.power * math.log(tau) - 0.5 * dot(theta, symmetric_times(tobit.gram, theta))
     for i in range(len(shift)):
-        total += log_mass(tau * tobit.lower[i] + shift[i], tau * tobit.upper[i] + shift[i])
-        total += 0.5 * (tau * tobit.censored[-1, i] + shift[i]) ** 2
+        mass = log_mass(tau * tobit.lower[i] + shift[i], tau * tobit.upper[i] + shift[i])
+        total += mass + 0.5 * (tau * stand_ins[i] + shift[i]) ** 2
     return total
 
 
-@kernel
+@scalar_kernel
 def _cell_terms(
     lower: float, upper: float, tau: float, shift: float
 ) -> tuple[float, float, float, float, float, float]:
@@ -89,8 +89,7 @@ def expand(tobit: Tobit, theta: Floats) -> tuple[float, Floats, Floats]:
     pull = symmetric_times(tobit.gram, theta)
     value = tobit.power * math.log(tau) - 0.5 * dot(theta, pull)
     gradient, information = np.empty(len(theta)), tobit.gram.copy()
-    gradient[last] = tobit.power / tau - pull[last]
-    information[last, last] += tobit.power / (tau * tau)
+    slope, bend = tobit.power / tau - pull[last], tobit.power / (tau * tau)
 
     # Each censored row trades its share of the Gram matrix for the terms of its interval.
     score, weight, cross = np.empty(len(shift)), np.empty(len(shift)), np.empty(len(shift))
@@ -100,10 +99,12 @@ def expand(tobit: Tobit, theta: Floats) -> tuple[float, Floats, Floats]:
         residual = tau * stand_in + shift[i]
         value += terms[0] + 0.5 * residual * residual
         score[i] = terms[1] + residual
-        gradient[last] += terms[2] + residual * stand_in
+        slope += terms[2] + residual * stand_in
         weight[i] = terms[3] - 1
         cross[i] = terms[4] - stand_in
-        information[last, last] += terms[5] - stand_in * stand_in
+        bend += terms[5] - stand_in * stand_in
+    gradient[last] = slope
+    information[last, last] += bend
     add_weighted_gram(information, x, weight, last)
     for k in range(last):
         gradient[k] = dot(x[k], score) - pull[k]

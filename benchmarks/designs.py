@@ -84,6 +84,22 @@ def outcome(rng: np.random.Generator, family: str, n: int = 500) -> Columns:
     return {"age": reported(age), "x": below_quantile(np.exp(x), 0.4), "y": list(map(str, y))}
 
 
+def rates(rng: np.random.Generator, n: int = 300) -> Columns:
+    """Large counts with unequal follow-up."""
+    x, time = rng.standard_normal((2, n))
+    y = rng.poisson(np.exp(1 + 0.5 * x + time))
+    return {"t": reported(np.exp(time)), "x": below_quantile(np.exp(x), 0.5), "y": reported(y)}
+
+
+def skewed_gaps(rng: np.random.Generator, n: int = 300) -> Columns:
+    """Counts that are mostly zero, 30% of them missing."""
+    x = rng.standard_normal(n)
+    return {
+        "x": reported(x),
+        "y": _with_gaps(reported(rng.poisson(np.exp(0.5 * x - 0.5))), 0.3, rng),
+    }
+
+
 def near_copy(rng: np.random.Generator, n: int = 300) -> Columns:
     x = rng.standard_normal(n)
     logs = {"x": x, "twin": x + rng.normal(0, 0.014, n), "y": x + rng.standard_normal(n)}
@@ -120,6 +136,8 @@ DESIGNS = {
     "poisson": Design(
         partial(outcome, family="poisson"), "y ~ log(x) + age", {"log(x)": 0.5}, "poisson"
     ),
+    "poisson-rates": Design(rates, "y ~ log(x) + offset(log(t))", {"log(x)": 0.5}, "poisson"),
+    "counts-with-gaps": Design(skewed_gaps, "y ~ x", {"(Intercept)": -0.5, "x": 0.5}, "poisson"),
     "near-copy": Design(near_copy, "log(y) ~ log(x)", {"log(x)": 1}),
     "40-rows": Design(partial(panel, rows=40, columns=2), "log(v1) ~ log(v0)", {"log(v0)": 0.6}),
     "40-rows-10-analytes": Design(

@@ -3,11 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
-from scipy.special import ndtr
 
 from sublod.analyses.methods import Sampler
 from sublod.analyses.model import ImputationModel
-from sublod.analyses.scales import is_linear, model_terms
+from sublod.analyses.scales import is_linear, mass_below_zero, model_terms
 from sublod.schemas.common import Notice
 from sublod.schemas.jobs import Analysis
 from sublod.schemas.results import Diagnostics
@@ -15,7 +14,6 @@ from sublod.stats.formula.syntax import names_in
 from sublod.stats.formula.terms import Formula
 from sublod.stats.imputation.twins import Twins
 from sublod.stats.imputation.variables import Categorical, Measured
-from sublod.stats.likelihood.marginal import fit_marginal
 from sublod.tables.table import NumberColumn, Table, TextColumn, name_list
 
 _COLLINEAR = 0.999
@@ -64,8 +62,8 @@ def collinear_pairs(model: ImputationModel, twins: Sequence[Twins]) -> Iterator[
         yield from about(
             "collinear",
             [names[pair.first], names[pair.second]],
-            f"the correlation is {pair.correlation:.4f} where both are known. They are filled "
-            "together, and no analysis can tell their effects apart.",
+            f"the correlation is {pair.correlation:.4f} where both are known. No analysis "
+            "can tell their effects apart.",
         )
 
 
@@ -94,15 +92,15 @@ def groups_without_detects(model: ImputationModel) -> Iterator[Notice]:
 
 
 def floors_that_bind(model: ImputationModel) -> Iterator[Notice]:
-    names = []
-    for column, block in zip(model.plan.columns, model.working.blocks, strict=False):
-        variable = block.variable
-        if not (isinstance(column, NumberColumn) and isinstance(variable, Measured)):
-            continue
-        if variable.scale == "identity" and (variable.lower != column.lower).any():
-            free = fit_marginal(column.lower, column.upper)
-            if ndtr(-free.mean / free.sd) > _MASS_BELOW_ZERO:
-                names.append(column.name)
+    names = [
+        column.name
+        for column, block in zip(model.plan.columns, model.working.blocks, strict=False)
+        if isinstance(column, NumberColumn)
+        and isinstance(variable := block.variable, Measured)
+        and variable.scale == "identity"
+        and (variable.lower != column.lower)[column.censored].any()
+        and mass_below_zero(column) > _MASS_BELOW_ZERO
+    ]
     return about(
         "floor_at_zero",
         names,

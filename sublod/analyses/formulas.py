@@ -9,8 +9,8 @@ from sublod.schemas.jobs import Analysis
 from sublod.stats.arrays import Floats
 from sublod.stats.errors import ModelError
 from sublod.stats.formula.design import build_design
-from sublod.stats.formula.evaluate import FACTORS, Data, Factor
-from sublod.stats.formula.syntax import Call, names_in, walk
+from sublod.stats.formula.evaluate import FACTORS, LOGS, Data, Factor
+from sublod.stats.formula.syntax import Call, Name, names_in, walk
 from sublod.stats.formula.terms import Formula, read_formula
 from sublod.stats.regression import decompose, response_values
 from sublod.tables.filled import complete
@@ -73,11 +73,20 @@ def rehearse(analysis: Analysis, formula: Formula, table: Table, field: str) -> 
         for column in map(table.by_name.get, factor_names([formula])):
             if isinstance(column, NumberColumn) and column.censored.any():
                 raise ModelError(f"{column.name} is censored, so it cannot be a factor.")
+        for column in columns:
+            unbounded = isinstance(column, NumberColumn) and column.scale == "identity"
+            if unbounded and column.unknown.any() and _logged(column.name, formula):
+                raise ModelError(f"{column.name} has scale 'identity', so a fill may have no log.")
         design = build_design(formula, formula_data(formula, table, draws))
         response_values(design, analysis.family)
         decompose(design)
     except ModelError as error:
         raise InputError("bad_analysis", f"{analysis.formula}: {error}", field=field) from None
+
+
+def _logged(name: str, formula: Formula) -> bool:
+    logs = {Call(function, Name(name)) for function in LOGS}
+    return any(node in logs for part in formula.parts for node in walk(part))
 
 
 def _stand_ins(column: Column, rng: np.random.Generator) -> Floats:

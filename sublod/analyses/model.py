@@ -8,11 +8,11 @@ import numpy as np
 
 from sublod.analyses.formulas import factor_names, formula_data
 from sublod.analyses.plan import Plan
-from sublod.analyses.scales import choose_scales, is_linear, lower_bounds, model_terms
+from sublod.analyses.scales import choose_scales, is_linear, measured, model_terms
 from sublod.schemas.jobs import ImputeOptions
 from sublod.stats.arrays import Floats
 from sublod.stats.formula.design import build_design
-from sublod.stats.formula.syntax import Name, names_in
+from sublod.stats.formula.syntax import Call, Name, names_in
 from sublod.stats.formula.terms import Formula, Term
 from sublod.stats.imputation.variables import Categorical, Measured, Scale, Variable
 from sublod.stats.imputation.working import working_table
@@ -33,13 +33,13 @@ class ImputationModel:
         }
         factors = factor_names(plan.formulas)
         numeric = [column for column in plan.columns if isinstance(column, NumberColumn)]
-        measured = [c for c in numeric if c.name not in factors and not _is_binary(c)]
-        scales = choose_scales(measured, plan.formulas)
+        continuous = [c for c in numeric if c.name not in factors and not c.is_binary]
+        scales = choose_scales(continuous, plan.formulas)
         self.scales: dict[str, Scale | Literal["categorical"]] = {
             column.name: scales.get(column.name, "categorical") for column in plan.columns
         }
         variables: list[Variable] = [
-            Measured(lower_bounds(column), column.upper, scales[column.name])
+            measured(column, scales[column.name], column.name in self._counts)
             if isinstance(column, NumberColumn) and column.name in scales
             else self._categorical(column)
             for column in plan.columns
@@ -63,8 +63,8 @@ class ImputationModel:
         added: dict[Term, range] = {}
         analyses = []
         for formula in self.plan.formulas:
-            analyses.append([place[name] for name in formula.variables])
-            for term in model_terms(formula):
+            analyses.append([place[name] for name in formula.variables if name in place])
+            for term in [*model_terms(formula), *self._count_terms(formula)]:
                 incomplete = any(table.by_name[name].unknown.any() for name in names_in(*term))
                 if incomplete or is_linear(term, self.scales) or not names_in(*term):
                     continue
@@ -74,6 +74,11 @@ class ImputationModel:
                     added[term] = range(first, len(variables))
                 analyses[-1].extend(added[term])
         return analyses
+
+    def _count_terms(self, formula: Formula) -> list[Term]:
+        """A Poisson model is linear in the log of its mean, so large counts predict as logs."""
+        counts = isinstance(formula.response, Name) and formula.response.name in self._counts
+        return [(Call("log1p", formula.response),)] if counts else []
 
     def imputations(self, kept: Floats, mean: Floats) -> Imputations:
         """From working fills (m, cells) and their mean over all sweeps (cells,)."""
@@ -89,16 +94,7 @@ class ImputationModel:
         if (levels := self._levels.get(column.name)) is not None:
             votes = [(draws == code).sum(axis=0) for code in range(len(levels))]
             return Fills(column.name, levels[draws.astype(np.int64)], levels[np.argmax(votes, 0)])
-        if column.name in self._counts and isinstance(column, NumberColumn):
-            gaps = column.missing[column.unknown]
-            draws, best = (np.where(gaps, values.round(), values) for values in (draws, best))
         return Fills(column.name, draws, best)
-
-
-def _is_binary(column: NumberColumn) -> bool:
-    """A covariate with two values, such as 0 and 1, must be filled with those."""
-    values = column.detected
-    return column.role == "covariate" and bool(np.isin(values, [values.min(), values.max()]).all())
 
 
 def _term_variables(formula: Formula, term: Term, table: Table) -> Iterator[Measured]:

@@ -9,10 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from sublod import limits
-from sublod.analyses.formulas import formula_field, read_formulas, rehearse
+from sublod.analyses.formulas import factor_names, formula_field, read_formulas, rehearse
+from sublod.analyses.mirrors import find_mirrors
 from sublod.errors import InputError
 from sublod.schemas.common import Notice
 from sublod.schemas.jobs import Analysis, ImputeOptions
+from sublod.stats.formula.syntax import names_in
 from sublod.stats.formula.terms import MOST_TERMS, Formula
 from sublod.stats.imputation.schedule import FEWEST_IMPUTATIONS
 from sublod.tables.table import Column, NumberColumn, Table, TextColumn, name_list, resolve_name
@@ -43,8 +45,16 @@ def plan_imputation(options: ImputeOptions, table: Table) -> Plan:
 
     # An identifier is no predictor even when listed, unless an analysis uses it as a factor.
     wanted = set(usable) & set(listed or usable)
-    wanted |= {name for formula in formulas for name in formula.variables}
+    analysed = {name for formula in formulas for name in formula.variables}
+    wanted |= analysed
     columns, notices = [], []
+    for name, analyte in find_mirrors([c for c in table.columns if c.name in wanted]).items():
+        if name not in analysed:
+            wanted.remove(name)
+            message = (
+                f"{name} repeats which cells of {analyte} are censored, so it is no predictor."
+            )
+            notices.append(Notice(code="mirrors_censoring", message=message, columns=[name]))
     for column in table.columns:
         if column.name in wanted and not obstacles[column.name]:
             columns.append(column)
@@ -86,7 +96,14 @@ def plan_pooling(analyses: Sequence[Analysis], imputation: Plan, table: Table) -
     formulas = read_formulas(analyses, table, modelled)
     for index, formula in enumerate(formulas):
         require_usable(formula, table, formula_field(index))
-        if absent := [name for name in formula.variables if name not in modelled]:
+        # A number with gaps is filled with its own levels only if it was known to be a factor.
+        unlevelled = factor_names([formula]) - factor_names(imputation.formulas)
+        absent = [
+            f"factor({name})" if name in modelled else name
+            for name in _varying(formula, table)
+            if name not in modelled or (name in unlevelled and _gaps_are_continuous(table, name))
+        ]
+        if absent:
             raise InputError(
                 "not_in_imputation",
                 f"The imputation model did not hold {name_list(absent)}, so this analysis would be "
@@ -95,6 +112,23 @@ def plan_pooling(analyses: Sequence[Analysis], imputation: Plan, table: Table) -
                 column=absent[0],
             )
     return formulas
+
+
+def _gaps_are_continuous(table: Table, name: str) -> bool:
+    column = table.by_name[name]
+    return isinstance(column, NumberColumn) and bool(column.missing.any()) and not column.is_binary
+
+
+def _varying(formula: Formula, table: Table) -> list[str]:
+    """A formula's columns, less those in an offset that are constant, as equal follow-up is."""
+    offsets = names_in(*formula.offsets)
+    return [
+        name
+        for name in formula.variables
+        if name not in offsets
+        or table.by_name[name].unknown.any()
+        or not _obstacle(table.by_name[name])
+    ]
 
 
 def check_pooling(analyses: Sequence[Analysis], source: ImputeOptions, table: Table) -> None:
@@ -110,7 +144,7 @@ def _rehearse_all(analyses: Sequence[Analysis], formulas: Sequence[Formula], tab
 
 
 def require_usable(formula: Formula, table: Table, field: str) -> None:
-    for name in formula.variables:
+    for name in _varying(formula, table):
         column = table.by_name[name]
         if obstacle := _obstacle(column):
             message = f"{name} cannot be analysed: {obstacle}."

@@ -3,16 +3,17 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
+from scipy.special import ndtr
 
-from sublod.stats.arrays import Floats
 from sublod.stats.formula.evaluate import FACTORS, LOGS
 from sublod.stats.formula.syntax import Call, Chain, Name, Node, children, names_in
 from sublod.stats.formula.terms import Formula, Term
-from sublod.stats.imputation.variables import Scale
-from sublod.stats.likelihood.marginal import evidence_against_log
+from sublod.stats.imputation.variables import Measured, Scale
+from sublod.stats.likelihood.marginal import evidence_against_log, fit_marginal
 from sublod.tables.table import NumberColumn
 
 _CLEAR = 2.0  # in log-likelihood: odds of about 7 to 1
+_MATCH_FROM = 0.005  # of a normal's mass below zero, where cutting it off moves the mean 0.015 SD
 
 
 def choose_scales(columns: Sequence[NumberColumn], formulas: Sequence[Formula]) -> dict[str, Scale]:
@@ -47,12 +48,26 @@ def _stated_scale(column: NumberColumn, formulas: Sequence[Formula]) -> Scale | 
     return uses.pop() if len(uses) == 1 else None
 
 
-def lower_bounds(column: NumberColumn) -> Floats:
-    """Under `auto`, a column with no negative value gets no negative fill."""
+def measured(column: NumberColumn, scale: Scale, is_count: bool) -> Measured:
+    """Under `auto`, a column with no negative value gets no negative fill.
+
+    A nondetect then lies between zero and its limit. A missing value cannot just be cut off at
+    zero where that matters, as the mean would rise: it is borrowed from a similar row.
+    """
     no_negatives = (column.detected >= 0).all() and (column.upper[column.unknown] > 0).all()
-    if column.scale == "auto" and no_negatives and not _has_negative_bound(column):
-        return np.maximum(column.lower, 0.0)
-    return column.lower
+    if column.scale != "auto" or not no_negatives or _has_negative_bound(column):
+        return Measured(column.lower, column.upper, scale)
+    floored = np.maximum(column.lower, 0.0)
+    can_match = scale == "identity" and column.missing.any() and len(column.detected) > 1
+    if can_match and (is_count or mass_below_zero(column) > _MATCH_FROM):
+        lower = np.where(column.missing, -np.inf, floored)
+        return Measured(lower, column.upper, scale, match_gaps=True)
+    return Measured(floored, column.upper, scale)
+
+
+def mass_below_zero(column: NumberColumn) -> float:
+    fit = fit_marginal(column.lower, column.upper)
+    return float(ndtr(-fit.mean / fit.sd))
 
 
 def _has_negative_bound(column: NumberColumn) -> bool:
@@ -83,9 +98,9 @@ def is_linear(term: Term, scales: Mapping[str, str]) -> bool:
 def _linear(node: Node, scales: Mapping[str, str], inside: Scale) -> bool:
     match node:
         case Name(name):
-            return scales[name] in (inside, "categorical")
+            return scales.get(name, inside) in (inside, "categorical")  # a constant has no scale
         case Call(function, Name(name)) if function in FACTORS:
-            return scales[name] == "categorical"
+            return scales.get(name) == "categorical"
         case Call(function, argument) if function in LOGS and inside == "identity":
             return _linear(argument, scales, "log")
         case Call(function, argument):

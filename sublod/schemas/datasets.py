@@ -26,6 +26,8 @@ def _shape(value: Any) -> str:
     for kind, tag in ((str, "<text>"), (bool, "<boolean>"), (list, "<list>")):
         if isinstance(value, kind):
             return tag
+    if isinstance(value, int) and abs(value) > 2**53:  # an identifier that no float holds
+        return "<integer>"
     return "<object>" if isinstance(value, dict | BaseModel) else "<number>"
 
 
@@ -38,7 +40,11 @@ _Text = Annotated[str, Tag("<text>")]
 _Boolean = Annotated[StrictBool, Tag("<boolean>")]
 Code = Annotated[_Number | _Text | _Boolean, _one_of("a number, text or a boolean")]
 Cell = Annotated[
-    _Number | _Text | _Boolean | Annotated[Interval, Tag("<object>")],
+    _Number
+    | _Text
+    | _Boolean
+    | Annotated[int, Tag("<integer>")]
+    | Annotated[Interval, Tag("<object>")],
     _one_of("a number, text, null, or an object with lower and upper"),
 ]
 Limit = Annotated[

@@ -75,7 +75,7 @@ class _Builder:
                 columns.append(self.numbers(cells, raised if name in self.interfering else None))
             else:
                 columns.append(self.text(cells, role))
-        if columns[0].role == "identifier" and columns[0].name not in self.roles:
+        if isinstance(columns[0], TextColumn) and columns[0].name not in self.roles:
             roles.refuse_summary_rows(self.cells[columns[0].name])
         self.require_blanks_explained(columns)
         return Table(self.with_undeclared_flags(columns), self.notices)
@@ -105,7 +105,9 @@ class _Builder:
         if len(others) > 1 and not listed.any() and set(others) <= {"0", "1", "TRUE", "FALSE"}:
             message = f"None of the listed flag values occurs, and {message}."
             raise InputError("flag_never_matches", message, column=flags.name)
-        if len(others) > 1 or (len(others) and not listed.any()):
+        # One other value is the flag's word for a detect, unless blanks already are.
+        blank_detects = (flags.of(Kind.BLANK) & cells.of(Kind.NUMBER)).any()
+        if len(others) > 1 or (len(others) and (blank_detects or not listed.any())):
             self.note("unlisted_flags", cells.name, f"{message}. Those rows count as detected.")
         return cells
 
@@ -166,6 +168,14 @@ class _Builder:
 
     def require_blanks_explained(self, columns: list[Column]) -> None:
         numeric = [column for column in columns if isinstance(column, NumberColumn)]
+        if self.options.blank == "nondetect":
+            for column in numeric:
+                if column.role == "analyte" or not self.analytes:
+                    self.cells[column.name].refuse(
+                        self.cells[column.name].of(Kind.BLANK) & column.missing,
+                        "missing_limit",
+                        "a blank is to be a nondetect, but the column has no lod or loq.",
+                    )
         if self.options.blank or any((c.censored & np.isfinite(c.upper)).any() for c in numeric):
             return
         for column in numeric:
@@ -179,16 +189,10 @@ class _Builder:
 
     def with_undeclared_flags(self, columns: list[Column]) -> list[Column]:
         """What a flag means is never guessed, but its limits must not pass for measurements."""
-        flags = {
-            target: name
-            for name, cells in self.cells.items()
-            if name not in self.roles
-            and (target := roles.flagged_name(name))
-            and 1 < cells.text.n_unique() <= 6
-        }
+        flags = roles.undeclared_flags(columns, self.roles)
         for index, column in enumerate(columns):
-            flag = flags.get(column.name.casefold())
-            if flag and isinstance(column, NumberColumn) and not column.censored.any():
+            flag = flags.get(column.name)
+            if flag and isinstance(column, NumberColumn):
                 columns[index] = replace(column, undeclared_flag=flag)
                 message = (
                     f"{flag!r} seems to mark its nondetects. Declare it as this analyte's flag."

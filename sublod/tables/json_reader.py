@@ -28,7 +28,7 @@ def cell_text(cell: Cell | None, point: str = ".") -> str:
     """A cell as it would stand in a file, so that one parser reads both."""
     if isinstance(cell, float):
         return repr(cell).removesuffix(".0").replace(".", point)
-    if isinstance(cell, bool):
+    if isinstance(cell, int):  # TRUE and FALSE too
         return str(cell).upper()
     if isinstance(cell, Interval):
         return f"[{cell_text(cell.lower, point)}; {cell_text(cell.upper, point)}]"

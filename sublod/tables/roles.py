@@ -1,11 +1,14 @@
 """What a column is for, where the user has not said."""
 
 import re
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from sublod.schemas.datasets import Role
 from sublod.tables.cells import Cells
+from sublod.tables.filled import complete
+from sublod.tables.table import Column, NumberColumn, TextColumn
 from sublod.tables.tokens import Kind
 
 MOST_LEVELS = 50
@@ -13,10 +16,19 @@ _ID_NAME = re.compile(
     r"(?i:(^|[\W_])id$|^id[\W_]|barcode|(sample|pat|patient|subject)id)|[a-z]I[dD]$"
 )
 _COUNTER_NAME = re.compile(
-    r"(sample|specimen|subject|patient|index|row|column \d+)([\W_]*(no|nr|number))?\W*", re.I
+    r"((?P<sample>sample|specimen|subject|patient)|index|row|column \d+)([\W_]*(no|nr|number))?\W*",
+    re.I,
 )
-_FLAG_NAME = r"[\W_]*(cen|cens|censored|censor|flag|qual|qualifier|nd|bdl|remark|status)"
-_SUMMARY_ROW = r"(?i)^(l?lo[dq]|uloq|mdl|dl|detection limit|total|sum|mean|average):?$"
+_FLAG_NAME = re.compile(
+    r"((?P<stem>.+?)([\W_]+|(?=[A-Z])|(?=cens)))?"
+    r"(?i:cen|cens|censored|censor|flag|qual|qualifier|nd|bdl|nondetect|remark(code)?|status)"
+)
+_GENERAL_WORD = re.compile(r"(status|remark|flag|qual)$", re.IGNORECASE)
+_SUMMARY_ROW = (
+    r"(?i)^(l?lo[dq]|uloq|mdl|[dr]l|(detection|reporting) limits?|total|sum|mean|median|average)"
+    r"\s*(:|[(\[].*)?$"
+)
+_MARK_OR_QUALIFIER = r"^[<>]|\d\s*(U|J|UJ)$"
 _NUMBER_AND_UNIT = r"^[<>]?\s*-?(\d*[.,]\d+\s*|\d+\s+)[\pL%°][^\s\d-]*\d?$"
 _NUMBERED = (Kind.NUMBER, Kind.BELOW, Kind.ABOVE, Kind.INTERVAL)
 
@@ -29,19 +41,23 @@ def holds_numbers(cells: Cells) -> bool:
     if _ID_NAME.search(cells.name) or _COUNTER_NAME.fullmatch(cells.name):
         return False
     texts = cells.text.filter(text).unique()
-    with_units = len(texts) > 10 and texts.str.contains(_NUMBER_AND_UNIT).sum() > len(texts) / 2
+    like_results = len(texts) > 10 or texts.str.contains(_MARK_OR_QUALIFIER).any()  # not "10 mg"
+    with_units = like_results and texts.str.contains(_NUMBER_AND_UNIT).sum() > len(texts) / 2
     return bool(cells.text.filter(numbered).n_unique() >= len(texts) or with_units)
 
 
 def _numbers_are_labels(cells: Cells) -> bool:
     present = ~cells.of(Kind.BLANK, Kind.MISSING)
     values = cells.value[present]
-    if not len(values) or cells.kind[present].any() or (values % 1).any():
+    if not len(values) or cells.kind[present].any():
         return False
+    whole, counter = not (values % 1).any(), _COUNTER_NAME.fullmatch(cells.name)
+    if counter and (whole or counter["sample"]) and cells.text.filter(present).is_unique().all():
+        return True
+    # 007, or more digits than a float holds
     return bool(
         _ID_NAME.search(cells.name)
-        or (_COUNTER_NAME.fullmatch(cells.name) and len(np.unique(values)) == len(values))
-        or cells.text.str.contains(r"^(0\d+|\d{16,})$").any()  # 007, or too long for a float
+        or (whole and cells.text.str.contains(r"^(0\d+|\d{16,})$").any())
     )
 
 
@@ -54,7 +70,7 @@ def text_role(levels: int, present: int) -> Role:
 def refuse_summary_rows(first: Cells) -> None:
     """A row of limits or totals, at the top or bottom of a table, would pass for a sample."""
     labelled = first.text.str.contains(_SUMMARY_ROW).to_numpy() & first.text.is_unique().to_numpy()
-    labelled[3:-3] = False
+    labelled[4:-8] = False
     first.refuse(
         labelled,
         "summary_row",
@@ -63,7 +79,27 @@ def refuse_summary_rows(first: Cells) -> None:
     )
 
 
-def flagged_name(name: str) -> str | None:
-    """For `LiverCen`, the name `liver` whose nondetects it seems to mark."""
-    found = re.fullmatch(f"(.+?){_FLAG_NAME}", name, re.IGNORECASE)
-    return found[1].casefold() if found else None
+def undeclared_flags(columns: Sequence[Column], declared: Collection[str]) -> dict[str, str]:
+    """Uncensored columns of numbers, each with a column that seems to mark its nondetects."""
+    plain = [c.name for c in columns if isinstance(c, NumberColumn) and not c.censored.any()]
+    place = {column.name: index for index, column in enumerate(columns)}
+    found: dict[str, str] = {}
+    for flag in columns:
+        named = _FLAG_NAME.fullmatch(flag.name)
+        has_marks = isinstance(flag, TextColumn) and "<" in flag.levels
+        if flag.name in declared or not (named or has_marks):
+            continue
+        if not 1 < len(np.unique(complete(flag, None))) <= 6:
+            continue
+        stem = named["stem"].casefold() if named and named["stem"] else ""
+        others = [name for name in plain if name != flag.name]
+        targets = [name for name in others if name.casefold() == stem]
+        if not targets and stem and not _GENERAL_WORD.search(flag.name):
+            targets = [name for name in others if name.casefold().startswith(stem)]
+        if not targets and (has_marks or not (stem or _GENERAL_WORD.search(flag.name))):
+            # A column of signs stands before its values, and any other flag after them.
+            beside = place[flag.name] + (0.1 if has_marks else -0.1)
+            targets = [name for name in others if abs(place[name] - beside) < 2]
+            targets = sorted(targets, key=lambda name: abs(place[name] - beside))[:1]
+        found |= dict.fromkeys(targets, flag.name)
+    return found

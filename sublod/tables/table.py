@@ -40,6 +40,11 @@ class NumberColumn:
     def detected(self) -> Floats:
         return self.lower[~self.unknown]
 
+    @property
+    def is_binary(self) -> bool:
+        """A covariate with two values, such as 0 and 1, must be filled with those."""
+        return self.role == "covariate" and len(np.unique(self.detected)) == 2
+
 
 @dataclass(frozen=True)
 class TextColumn:

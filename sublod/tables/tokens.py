@@ -33,7 +33,7 @@ _WORDS = {
     "nondetected undetected belowlod belowdetectionlimit",
     Kind.UNQUANTIFIED: "<loq <lloq <ql blq bloq bql dnq",
     Kind.OVER_RANGE: ">uloq >loq >ql alq aloq",
-    Kind.MISSING: "na #na nan null none missing",
+    Kind.MISSING: "na #na nan null missing",
 }
 _KIND_OF_WORD = {word: kind for kind, words in _WORDS.items() for word in words.split()}
 _DASHES = ("-", "--", ".", "\N{EN DASH}", "\N{EM DASH}")

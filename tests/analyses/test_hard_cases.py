@@ -125,3 +125,38 @@ def test_more_columns_than_rows_are_shrunk(rng):
     result, imputations = impute(make_table(panel(rng, 15, 70)), m=4, iterations=5)
     assert len(notices(result)["shrinkage"]) == len(notices(result)["predictors_selected"]) == 70
     assert all(np.abs(np.log(fills.draws)).max() < 15 for fills in imputations.columns)
+
+
+def test_gaps_in_a_skewed_column_keep_its_mean_and_its_zeros(rng):
+    values = np.where(rng.random(2000) < 0.6, 0, rng.exponential(20, 2000))
+    gaps = rng.random(2000) < 0.3
+    result, imputations = impute(make_table({"s": np.where(gaps, None, values)}), "s ~ 1")
+    mean = result.analyses[0].pooled[0]
+    assert mean.estimate == pytest.approx(values[~gaps].mean(), abs=0.2)
+    assert mean.std_error == pytest.approx(values[~gaps].std() / np.sqrt((~gaps).sum()), rel=0.2)
+    assert (imputations.columns[0].draws == 0).mean() == pytest.approx(0.6, abs=0.05)
+
+
+def test_columns_that_repeat_the_censoring_are_no_predictors(rng):
+    x = rng.lognormal(size=200)
+    plain = {
+        "x": reported(x, 1),
+        "y": x * rng.lognormal(size=200),
+        "g": rng.choice(["a", "b"], 200),
+    }
+    mirrors = {
+        "detected": np.where(x < 1, "N", "Y"),
+        "code": 1 * (x < 1),
+        "half": np.where(x < 1, 0.5, x),
+        "logged": np.log(np.maximum(x, 1)),
+    }
+    result, imputations = impute(make_table(plain | mirrors), "log(y) ~ log(x)")
+    assert set(notices(result)["mirrors_censoring"]) == set(mirrors)
+    assert pack(imputations) == pack(impute(make_table(plain), "log(y) ~ log(x)")[1])
+
+
+def test_a_constant_offset(rng):
+    columns = {"x": reported(rng.lognormal(size=80), 0.5), "k": rng.poisson(4, 80), "t": [2] * 80}
+    formulas = ("k ~ log(x) + offset(log(t))", "k ~ log(x)")
+    rate, count = impute(make_table(columns), *formulas, family="poisson")[0].analyses
+    assert count.pooled[0].estimate - rate.pooled[0].estimate == pytest.approx(np.log(2))

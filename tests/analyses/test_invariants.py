@@ -52,7 +52,8 @@ def test_fills_are_finite_inside_their_intervals_and_all_different(method, shape
         values = np.vstack([fills.draws, fills.best])
         assert (column.lower[column.unknown] < values).all()
         assert (values < column.upper[column.unknown]).all()
-        assert len(np.unique(fills.draws)) == fills.draws.size
+        censored = fills.draws[:, column.censored[column.unknown]]
+        assert len(np.unique(censored)) == censored.size
         if (column.upper > 0).all() and not (column.lower[np.isfinite(column.lower)] < 0).any():
             assert (values > 0).all()
 

@@ -107,3 +107,10 @@ def test_pooling_estimates_from_elsewhere(api):
     request = {"estimates": [[1, 2]] * 3, "variances": [[1, 4]] * 3, "terms": ["a", "b"]}
     row = api.post("/v1/pool", json=request).json()["pooled"][1]
     assert (row["term"], row["df"], row["ci_high"]) == ("b", None, pytest.approx(2 + 2 * 1.959964))
+
+
+def test_pool_refuses_a_factor_whose_gaps_were_filled_as_numbers(api):
+    dataset = {"columns": EXAMPLE_DATASET["columns"] | {"dose": [None, 1, 2, 3] * 3}}
+    request = {"kind": "pool", "imputation": api.submit(dataset=dataset)["id"]}
+    reply = api.post("/v1/jobs", json=request | {"analyses": [{"formula": "lead ~ factor(dose)"}]})
+    assert "did not hold 'factor(dose)'" in reply.json()["detail"]

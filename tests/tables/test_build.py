@@ -150,3 +150,47 @@ def test_refusals(cells, analyte, code):
 def test_any_cells_are_refused_or_become_intervals(cells):
     with suppress(InputError):
         assert all(lower <= upper for lower, upper in intervals(cells, lod=0.5, blank="missing"))
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "flags"),
+    [
+        ("TCECen", [True, False], True),
+        ("Censored", [1, 0], True),
+        ("remarkCode", ["<", None], True),
+        ("TCE_status", ["old", "new"], False),
+        ("island", ["a", "b"], False),
+    ],
+)
+def test_what_looks_like_an_undeclared_flag(name, cells, flags):
+    table = make_table({name: cells * 2, "TCEConc": [1, 2, 1, 5]})
+    assert (table.columns[1].undeclared_flag == name) == flags
+
+
+def test_an_unlisted_flag_is_reported_where_detects_are_blank():
+    flag = {"column": "q", "nondetect": ["U"]}
+    table = make_table({"x": [1, 1, 3], "q": ["U", "UJ", None]}, analytes={"x": {"flag": flag}})
+    assert "unlisted_flags" in notices(table)
+
+
+def test_identifiers_that_look_like_numbers_stay_as_typed():
+    table = make_table({"key": [12345678901234567, 12345678901234569], "sample": ["1.10", "1.1"]})
+    assert [column.levels for column in table.columns] == [
+        ["12345678901234567", "12345678901234569"],
+        ["1.10", "1.1"],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("columns", "options", "code"),
+    [
+        ({"x": ["<0.5 mg/L"] * 5 + ["0.7 mg/L"]}, {}, "unreadable_cell"),
+        ({"x": ["0.5 U", "0.7 J", "0.8 J", 1.2]}, {}, "unreadable_cell"),
+        ({"site": ["LOD (ug/L)", *"ab" * 6], "x": range(13)}, {}, "summary_row"),
+        ({"x": [None, 1, 2]}, {"blank": "nondetect"}, "missing_limit"),
+    ],
+)
+def test_what_would_be_misread_is_refused(columns, options, code):
+    with pytest.raises(InputError) as caught:
+        make_table({name: list(cells) for name, cells in columns.items()}, **options)
+    assert caught.value.code == code

@@ -15,6 +15,7 @@ class Measured:
     lower: Floats  # (n,)
     upper: Floats  # (n,)
     scale: Scale
+    match_gaps: bool = False  # fill missing cells with the values of similar rows
 
     @property
     def unknown(self) -> Bools:

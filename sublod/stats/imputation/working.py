@@ -42,11 +42,21 @@ class WorkingTable:
                 values = block.mean + block.sd * fills[..., block.cells]
                 if block.variable.scale == "log":
                     values = np.exp(values.clip(-_LOG_RANGE, _LOG_RANGE))
+                if block.variable.match_gaps:
+                    values = _snap(values, block.variable, 1e-9 * block.sd)
                 lower, upper = block.variable.lower[block.rows], block.variable.upper[block.rows]
                 out[..., block.cells] = values.clip(
                     np.nextafter(lower, upper), np.nextafter(upper, lower)
                 )
         return out
+
+
+def _snap(values: Floats, variable: Measured, tolerance: float) -> Floats:
+    """A borrowed value exactly as its donor has it, without the rounding of the way back."""
+    known = np.unique(variable.lower[~variable.unknown])
+    nearest = known[np.searchsorted(known, values - tolerance).clip(max=len(known) - 1)]
+    gaps = (np.isinf(variable.lower) & np.isinf(variable.upper))[variable.unknown]
+    return np.where(gaps & (np.abs(values - nearest) < tolerance), nearest, values)
 
 
 def working_table(variables: Sequence[Variable]) -> WorkingTable:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from sublod.stats.arrays import Floats
+from sublod.stats.arrays import Bools, Floats
 from sublod.stats.kernel import kernel
 from sublod.stats.likelihood.tobit import Tobit, find_mode, log_posterior
 from sublod.stats.linalg import (
@@ -21,6 +21,8 @@ from sublod.stats.normal import draw_normals, draw_truncated
 
 PRIOR_DF = 4.0
 _MAX_STEPS = 50
+_DONORS = 5
+_TIE_BREAK = 1e-6  # in residual SDs
 
 
 @kernel
@@ -70,6 +72,30 @@ def draw_values(
     for i in range(len(values)):
         values[i] = (values[i] - shift[i]) / tau
     return values
+
+
+@kernel
+def match_donors(x: Floats, theta: Floats, is_gap: Bools, rng: np.random.Generator) -> None:
+    """Predictive mean matching: give each gap in `x[-1]` the value of a row with a like prediction.
+
+    The donors are a bootstrap sample of the other rows, which keeps the imputation proper.
+    """
+    predicted, donors = combine(x, theta[:-1]), np.flatnonzero(~is_gap)
+    pool, keys = np.empty(len(donors), np.int64), np.empty(len(donors))
+    for k in range(len(donors)):
+        pool[k] = donors[int(len(donors) * rng.random())]
+        keys[k] = predicted[pool[k]] + _TIE_BREAK * rng.random()
+    order = np.argsort(keys)
+    keys = keys[order]
+    for row in np.flatnonzero(is_gap):
+        key = predicted[row] + _TIE_BREAK * rng.random()
+        below = above = np.searchsorted(keys, key)
+        for _ in range(min(_DONORS, len(keys))):  # widen to the nearest few
+            if above == len(keys) or (below > 0 and key - keys[below - 1] < keys[above] - key):
+                below -= 1
+            else:
+                above += 1
+        x[-1, row] = x[-1, pool[order[below + int((above - below) * rng.random())]]]
 
 
 @kernel

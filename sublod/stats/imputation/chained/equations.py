@@ -10,7 +10,7 @@ from scipy.cluster.hierarchy import DisjointSet
 from sublod.stats.arrays import Bools, Floats, Ints
 from sublod.stats.imputation.chained.sweep import Equations
 from sublod.stats.imputation.twins import Twins
-from sublod.stats.imputation.variables import Categorical
+from sublod.stats.imputation.variables import Categorical, Measured
 from sublod.stats.imputation.working import Block, WorkingTable
 
 MOST_AUXILIARIES = 60
@@ -102,8 +102,8 @@ def flatten(
             parameters.append(np.zeros(levels * size))
         else:
             parameters.append(np.concatenate([np.zeros(size - 1), [1.0], prior_sd[-1] ** -2]))
-        cells = (block.cells.start, block.cells.stop)
-        targets.append((block.columns[0], levels, *cells, n_terms, n_terms + size, n_parameters))
+        ranges = (block.cells.start, block.cells.stop, n_terms, n_terms + size)
+        targets.append((block.columns[0], levels, *ranges, n_parameters, _matches(block)))
         n_terms, n_parameters = n_terms + size, n_parameters + len(parameters[-1])
     slides, slide_data = _slides(table, regressions, twins)
     equations = Equations(
@@ -120,11 +120,19 @@ def flatten(
     return equations, np.concatenate(parameters)
 
 
+def _matches(block: Block) -> bool:
+    return isinstance(block.variable, Measured) and block.variable.match_gaps
+
+
 def _slides(
     table: WorkingTable, regressions: Sequence[Regression], twins: Sequence[Twins]
 ) -> tuple[Ints, Ints]:
     """A slide for each group that forms as pairs of twins are joined, the closest first."""
-    target_of = {regression.variable: t for t, regression in enumerate(regressions)}
+    target_of = {
+        regression.variable: t
+        for t, regression in enumerate(regressions)
+        if not _matches(table.blocks[regression.variable])
+    }
     groups = DisjointSet(target_of)
     slides: list[list[int]] = []
     data: list[int] = []

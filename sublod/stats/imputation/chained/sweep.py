@@ -5,7 +5,8 @@ A sweep visits each incomplete variable in turn:
 1. Regress it on its predictors as they are now filled: a tobit model for a measurement, a
    multinomial logit for a factor.
 2. Draw the parameters from their posterior. Without this step intervals are too narrow.
-3. Draw each unknown cell from that model, inside the cell's own interval.
+3. Draw each unknown cell from that model, inside the cell's own interval. Where a normal model
+   would put a gap below zero, take the value of a row that it predicts alike.
 
 Then twins, which steps 1-3 could move only by a hair at a time, slide together.
 """
@@ -23,6 +24,7 @@ from sublod.stats.imputation.chained.conditionals import (
     draw_precision,
     draw_tobit,
     draw_values,
+    match_donors,
 )
 from sublod.stats.kernel import kernel
 from sublod.stats.likelihood.tobit import Tobit
@@ -33,14 +35,14 @@ _RIDGE = 1e-9  # per row: keeps exact copies solvable
 _NEWTON_TOLERANCE = 0.02  # per row: a last step that moves predictions by 0.14 residual SDs
 
 # The fields of a row of `Equations.targets` and `Equations.slides`. Ranges are half-open.
-COLUMN, LEVELS, CELLS, CELLS_END, TERMS, TERMS_END, STATE = range(7)
+COLUMN, LEVELS, CELLS, CELLS_END, TERMS, TERMS_END, STATE, MATCHES = range(8)
 MEMBERS, MEMBERS_END, SHARED, SHARED_END, GIVEN, GIVEN_END = range(6)
 
 
 class Equations(NamedTuple):
     """The chained equations as flat arrays, which is the form that a kernel can take."""
 
-    targets: Ints  # (t, 7) the incomplete variables; LEVELS is 0 for a measurement
+    targets: Ints  # (t, 8) the incomplete variables; LEVELS is 0 for a measurement
     power: Floats  # (t,) see `Tobit.power`
     terms: Ints  # working columns: the intercept, the predictors, then a measurement itself
     prior_sd: Floats  # of each term; infinite for a flat prior
@@ -111,6 +113,14 @@ def _update_measured(
         precision[k] = draw_precision(theta[k], eq.prior_sd[target[TERMS] + k], rng)
 
     fills = draw_values(x, theta, lower, upper, rng)
+    if target[MATCHES]:
+        table = gather(chain.values, terms, np.arange(chain.values.shape[1]))
+        is_gap = np.zeros(table.shape[1], np.bool_)
+        for i, row in enumerate(rows):
+            table[-1, row], is_gap[row] = fills[i], math.isinf(lower[i]) and math.isinf(upper[i])
+        match_donors(table, theta, is_gap, rng)
+        for i, row in enumerate(rows):
+            fills[i] = table[-1, row]
     assign(chain.fills[first:last], fills)
     _write(chain, target[COLUMN], rows, fills, x, terms)
     return -math.log(theta[-1])

@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 from sublod.codec import FormatError
 from sublod.errors import InputError
 from sublod.schemas.common import Cause, Problem
+from sublod.schemas.jobs import KINDS
 from sublod.settings import Settings
 from sublod.store.connection import NotFoundError
 
@@ -85,7 +86,7 @@ def _cause(fault: Mapping[str, Any]) -> Cause:
 def _path(location: Sequence[str | int]) -> list[str | int]:
     """A location without the names that Pydantic gives to the branches of unions."""
     path = list(location[1:])
-    if path[:1] in (["impute"], ["pool"]):
+    if path[:1] and path[0] in KINDS:
         del path[0]
     return [
         part

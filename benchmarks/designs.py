@@ -1,7 +1,7 @@
 """Simulated lab tables with known truth."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -57,6 +57,14 @@ def five_analytes(rng: np.random.Generator, n: int = 500) -> Columns:
 
 def _with_gaps(cells: list[str], chance: Floats | float, rng: np.random.Generator) -> list[str]:
     return list(np.where(rng.random(len(cells)) < chance, "", cells))
+
+
+def three_predictors(rng: np.random.Generator, n: int = 500) -> Columns:
+    age = rng.standard_normal(n)
+    a, b, c = 0.5 * age + correlated(rng, n, 3)
+    y = 0.6 * a + 0.5 * b - 0.4 * c + 0.5 * age + rng.normal(0, 0.8, n)
+    censored = {"a": a, "b": b, "c": c, "y": y}
+    return {"age": reported(age)} | {k: below_quantile(np.exp(v), 0.3) for k, v in censored.items()}
 
 
 def gaps_and_ranges(rng: np.random.Generator, n: int = 400) -> Columns:
@@ -117,6 +125,7 @@ class Design:
     formula: str
     truth: dict[str, float]
     family: str = "gaussian"
+    kind: str = "impute"
 
 
 DESIGNS = {
@@ -142,5 +151,19 @@ DESIGNS = {
     "40-rows": Design(partial(panel, rows=40, columns=2), "log(v1) ~ log(v0)", {"log(v0)": 0.6}),
     "40-rows-10-analytes": Design(
         partial(panel, rows=40, columns=10), "log(v1) ~ log(v0)", {"log(v0)": 0.6}
+    ),
+}
+DESIGNS |= {
+    "fit-bivariate-30-50": replace(DESIGNS["bivariate-30-50"], kind="fit"),
+    "fit-bivariate-60-70": replace(DESIGNS["bivariate-60-70"], kind="fit"),
+    "fit-three-predictors": Design(
+        three_predictors,
+        "log(y) ~ log(a) + log(b) + log(c) + age",
+        {"log(a)": 0.6, "log(b)": 0.5, "log(c)": -0.4, "age": 0.5},
+        kind="fit",
+    ),
+    "fit-40-rows": replace(DESIGNS["40-rows"], kind="fit"),
+    "correlate-50-rows": Design(
+        partial(panel, rows=50, columns=2), "", {"v0, v1": 0.6}, kind="correlate"
     ),
 }

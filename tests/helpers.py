@@ -6,7 +6,8 @@ import time
 import numpy as np
 
 from benchmarks.designs import as_csv, gaussian_table
-from sublod.analyses.direct import impute_here
+from sublod.analyses.direct import impute_here, run_here
+from sublod.analyses.kinds import ON_A_TABLE
 from sublod.schemas.datasets import DatasetIn
 from sublod.schemas.jobs import ImputeOptions
 from sublod.tables.build import table_from_json
@@ -20,6 +21,17 @@ def make_table(columns, **options):
 def impute(table, *formulas, seed=1, family="gaussian", **options):
     analyses = [{"formula": formula, "family": family} for formula in formulas]
     return impute_here(ImputeOptions(kind="impute", seed=seed, analyses=analyses, **options), table)
+
+
+def run(kind, table, seed=1, **options):
+    """The result of any kind of job, as a client would get it."""
+    return json.loads(
+        run_here(ON_A_TABLE[kind][0](kind=kind, seed=seed, **options), table)["result"]
+    )
+
+
+def codes(result):
+    return [notice["code"] for notice in result["notices"]]
 
 
 def notices(holder):

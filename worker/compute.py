@@ -4,7 +4,7 @@ import logging
 
 from redis.exceptions import RedisError
 
-from sublod.analyses.kinds import KINDS
+from sublod.analyses.kinds import load_runner
 from sublod.analyses.stages import Done, Progress, advance
 from sublod.codec import FormatError
 from sublod.errors import InputError
@@ -29,7 +29,7 @@ def compute(lease: Lease, units: Units, jobs: Jobs, progress: Progress) -> list[
     except (RedisError, MemoryError, BrokenPipeError):
         raise
     except InputError as error:
-        problem = Problem.of(422, error.code, str(error))
+        problem = Problem.of(422, error.code, str(error), field=error.field, column=error.column)
     except NotFoundError as error:
         problem = Problem.of(410, "input_deleted", f"Its input was deleted. {error}")
     except FormatError as error:
@@ -41,7 +41,7 @@ def compute(lease: Lease, units: Units, jobs: Jobs, progress: Progress) -> list[
 
 
 def _run(lease: Lease, units: Units, jobs: Jobs, progress: Progress) -> list[bytes]:
-    runner = KINDS[lease.kind](lease.job, jobs.load)
+    runner = load_runner(lease.kind, lease.job, jobs.load)
     if lease.task is not None:
         return units.deliver(lease, runner.work(units.task(lease), progress))
     outcome = runner.merge(*units.gathered(lease)) if lease.stage else runner.start()

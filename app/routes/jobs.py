@@ -13,10 +13,10 @@ from redis.exceptions import RedisError
 from app.backend import Backend, UsesBackend
 from app.bodies import JsonBody, JsonBytes, describe
 from app.waiting import Prefer, follow, wait_for, with_links
-from sublod.analyses.inputs import imputation_inputs, pooling_inputs
+from sublod.analyses.inputs import pooling_inputs, table_inputs
 from sublod.errors import InputError
 from sublod.schemas.datasets import EXAMPLE_DATASET
-from sublod.schemas.jobs import ImputeRequest, Job, JobRequest, PoolRequest
+from sublod.schemas.jobs import Job, JobRequest, PoolRequest, TableRequest
 from sublod.store.connection import NotFoundError
 from sublod.store.queue import send
 from sublod.tables.build import table_from_json
@@ -32,6 +32,9 @@ _EXAMPLES: dict[str, Any] = {
         "seed": 1,
     },
     "Five imputations": {"kind": "impute", "dataset": EXAMPLE_DATASET, "m": 5},
+    "Fit": {"kind": "fit", "dataset": EXAMPLE_DATASET, "formula": "log(lead) ~ log(zinc)"},
+    "Correlate": {"kind": "correlate", "dataset": EXAMPLE_DATASET},
+    "Describe": {"kind": "describe", "dataset": EXAMPLE_DATASET, "by": "site"},
 }
 _CONTENT = {
     "schema": _REQUEST.schema,
@@ -86,7 +89,7 @@ def _accept(body: bytes, backend: Backend) -> Job:
     request = _REQUEST.parse(body)
     try:
         inputs = (
-            _pooling(request, backend) if request.kind == "pool" else _imputing(request, backend)
+            _pooling(request, backend) if request.kind == "pool" else _on_a_table(request, backend)
         )
     except NotFoundError as error:
         field = "imputation" if request.kind == "pool" else "dataset"
@@ -96,10 +99,10 @@ def _accept(body: bytes, backend: Backend) -> Job:
     return with_links(job)
 
 
-def _imputing(request: ImputeRequest, backend: Backend) -> dict[str, bytes]:
+def _on_a_table(request: TableRequest, backend: Backend) -> dict[str, bytes]:
     if isinstance(request.dataset, str):
-        return imputation_inputs(request, backend.datasets.table(request.dataset))
-    return imputation_inputs(request, table_from_json(request.dataset))
+        return table_inputs(request, backend.datasets.table(request.dataset))
+    return table_inputs(request, table_from_json(request.dataset))
 
 
 def _pooling(request: PoolRequest, backend: Backend) -> dict[str, bytes]:

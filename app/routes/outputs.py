@@ -10,6 +10,7 @@ from app.backend import Backend, UsesBackend
 from app.problems import ProblemError
 from sublod.codec import unpack
 from sublod.schemas.jobs import Job
+from sublod.schemas.likelihood import CorrelateResult, DescribeResult, FitResult
 from sublod.schemas.results import ImputeResult, PoolResult
 from sublod.tables.export import completed_csv, stacked_csv
 from sublod.tables.filled import Imputations
@@ -24,7 +25,10 @@ _CSV: dict[str, Any] = {
 Format = Literal["csv"]
 
 
-@router.get("/result", response_model=ImputeResult | PoolResult)
+@router.get(
+    "/result",
+    response_model=ImputeResult | PoolResult | FitResult | CorrelateResult | DescribeResult,
+)
 def get_result(id: str, backend: UsesBackend) -> Response:
     _successful(id, backend)
     return Response(backend.jobs.load(id, "result"), media_type="application/json")

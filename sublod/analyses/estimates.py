@@ -50,17 +50,21 @@ def _analyse(
         test = d1_test(fits.estimates[:, span], fits.covariances[:, span, span], fits.df)
         result.tests.append(FactorTest(term=":".join(map(str, term)), **vars(test)))
 
-    errors = np.sqrt(variances)
     df = fits.df if analysis.family == "gaussian" else math.inf
-    inference = t_inference(fits.estimates, errors, df, analysis.confidence)
-    result.per_imputation = [
+    result.per_imputation = fitted_rows(design.names, fits, df, analysis.confidence)
+    return result
+
+
+def fitted_rows(terms: Sequence[str], fits: Fits, df: float, confidence: float) -> list[list[Row]]:
+    errors = np.sqrt(fits.covariances.diagonal(0, 1, 2))
+    inference = t_inference(fits.estimates, errors, df, confidence)
+    return [
         [
             Row(term=term, estimate=estimate, std_error=se, ci_low=low, ci_high=high, p_value=p)
-            for term, (estimate, se, low, high, p) in zip(design.names, rows, strict=True)
+            for term, (estimate, se, low, high, p) in zip(terms, rows, strict=True)
         ]
         for rows in np.stack([fits.estimates, errors, *inference], axis=2).tolist()
     ]
-    return result
 
 
 def _fit(
@@ -76,11 +80,7 @@ def _fit(
         estimates.append(np.broadcast_to(fits.estimates, (count, k)))
         covariances.append(np.broadcast_to(fits.covariances, (count, k, k)))
         done, batch = done + count, max(1, _CELLS_AT_ONCE // (k * table.n_rows))
-    fits = Fits(np.concatenate(estimates), np.concatenate(covariances), fits.df)
-    variances = fits.covariances.diagonal(0, 1, 2)
-    if not (np.isfinite(fits.estimates).all() and np.isfinite(variances).all() and variances.all()):
-        raise ModelError("The terms fit the response exactly, or the numbers overflow.")
-    return design, fits
+    return design, Fits(np.concatenate(estimates), np.concatenate(covariances), fits.df)
 
 
 def failures(results: Sequence[AnalysisResult]) -> Iterator[Notice]:

@@ -12,7 +12,7 @@ from sublod.stats.formula.design import build_design
 from sublod.stats.formula.evaluate import FACTORS, LOGS, Data, Factor
 from sublod.stats.formula.syntax import Call, Name, names_in, walk
 from sublod.stats.formula.terms import Formula, read_formula
-from sublod.stats.regression import decompose, response_values
+from sublod.stats.regression import require_estimable, response_values
 from sublod.tables.filled import complete
 from sublod.tables.table import Column, NumberColumn, Table, TextColumn, resolve_name
 from sublod.tables.tokens import Kind, read_token
@@ -22,16 +22,18 @@ def formula_field(index: int) -> str:
     return f"analyses.{index}.formula"
 
 
-def read_formulas(analyses: Sequence[Analysis], table: Table, dot: Sequence[str]) -> list[Formula]:
+def read_formula_of(text: str, table: Table, dot: Sequence[str], field: str) -> Formula:
     """`dot` lists the columns that `.` stands for."""
+    try:
+        return read_formula(text, lambda name: resolve_name(name, table.by_name, field), dot)
+    except ModelError as error:
+        raise InputError("bad_formula", str(error), field=field) from None
 
-    def read(text: str, field: str) -> Formula:
-        try:
-            return read_formula(text, lambda name: resolve_name(name, table.by_name, field), dot)
-        except ModelError as error:
-            raise InputError("bad_formula", str(error), field=field) from None
 
-    return [read(analysis.formula, formula_field(i)) for i, analysis in enumerate(analyses)]
+def read_formulas(analyses: Sequence[Analysis], table: Table, dot: Sequence[str]) -> list[Formula]:
+    return [
+        read_formula_of(a.formula, table, dot, formula_field(i)) for i, a in enumerate(analyses)
+    ]
 
 
 def factor_names(formulas: Sequence[Formula]) -> set[str]:
@@ -79,7 +81,7 @@ def rehearse(analysis: Analysis, formula: Formula, table: Table, field: str) -> 
                 raise ModelError(f"{column.name} has scale 'identity', so a fill may have no log.")
         design = build_design(formula, formula_data(formula, table, draws))
         response_values(design, analysis.family)
-        decompose(design)
+        require_estimable(design)
     except ModelError as error:
         raise InputError("bad_analysis", f"{analysis.formula}: {error}", field=field) from None
 

@@ -12,7 +12,7 @@ from sublod.analyses.estimates import analyse, failures
 from sublod.analyses.methods import METHODS, Sampler, choose_method
 from sublod.analyses.model import ImputationModel
 from sublod.analyses.plan import plan_imputation
-from sublod.analyses.provenance import input_hash, versions
+from sublod.analyses.provenance import provenance
 from sublod.analyses.stages import Done, Progress, Runner, Split
 from sublod.codec import pack, unpack
 from sublod.schemas.common import Notice
@@ -22,7 +22,6 @@ from sublod.schemas.results import (
     ColumnDiagnostics,
     Diagnostics,
     ImputeResult,
-    Provenance,
 )
 from sublod.stats.arrays import Floats
 from sublod.stats.imputation import schedule
@@ -64,9 +63,7 @@ class _State:
 
 class Impute(Runner):
     def __init__(self, options: ImputeOptions, table: Table) -> None:
-        if options.seed is None:
-            raise ValueError("A job's seed is fixed before it runs.")
-        self.options, self.table, self.seed = options, table, options.seed
+        self.options, self.table = options, table
         self.method = choose_method(options.method)
         self.plan = plan_imputation(options, table)
         self.first_m = options.m or schedule.FEWEST_IMPUTATIONS
@@ -92,7 +89,7 @@ class Impute(Runner):
 
     def work(self, task: bytes, progress: Progress) -> bytes:
         todo = unpack(_Task, task)
-        seed = np.random.SeedSequence(self.seed, spawn_key=(todo.round, todo.chain))
+        seed = np.random.SeedSequence(self.options.seed, spawn_key=(todo.round, todo.chain))
         rng = np.random.default_rng(seed)
         return pack(self.sampler.run(todo.state, todo.stretch, rng, progress))
 
@@ -155,7 +152,7 @@ class Impute(Runner):
         self, state: _State, imputations: Imputations, results: list[AnalysisResult]
     ) -> Done:
         diagnostics = self._diagnostics(state, imputations)
-        settings = self.options.model_dump(exclude={"kind", "seed"}) | {
+        settings = {
             "method": self.method,
             "m": imputations.m,
             "iterations": state.spacing,
@@ -174,14 +171,9 @@ class Impute(Runner):
                 *self._cautions(diagnostics),
                 *failures(results),
             ],
-            provenance=Provenance(
-                seed=self.seed,
-                settings=settings,
-                input_hash=input_hash(self.table),
-                versions=versions(),
-            ),
+            provenance=provenance(self.options, self.table, **settings),
         )
-        return Done({"result": result.model_dump_json().encode(), "imputations": pack(imputations)})
+        return Done.of(result, imputations=pack(imputations))
 
     def _diagnostics(self, state: _State, imputations: Imputations) -> Diagnostics:
         mixing = state.harvest.mixing if state.harvest else None

@@ -1,24 +1,29 @@
-"""The kinds of job, and a way to run one with no queue."""
+"""The kinds of job."""
 
-import math
 from collections.abc import Callable
+from typing import Any
 
+from sublod.analyses.correlate import Correlate
+from sublod.analyses.describe import Describe
+from sublod.analyses.fit import Fit
 from sublod.analyses.impute import Impute
-from sublod.analyses.inputs import load_imputation
+from sublod.analyses.inputs import load_inputs
 from sublod.analyses.pool import Pool
-from sublod.analyses.stages import Done, Load, Runner, advance
+from sublod.analyses.stages import Load, Runner
 from sublod.codec import unpack
-from sublod.schemas.jobs import PoolRequest
+from sublod.schemas import jobs
+from sublod.tables.table import Table
 
-KINDS: dict[str, Callable[[str, Load], Runner]] = {
-    "impute": lambda job, load: Impute(*load_imputation(job, load)),
-    "pool": lambda job, load: Pool(unpack(PoolRequest, load(job, "request")), load),
+ON_A_TABLE: dict[str, tuple[type[jobs.TableOptions], Callable[[Any, Table], Runner]]] = {
+    "impute": (jobs.ImputeOptions, Impute),
+    "fit": (jobs.FitOptions, Fit),
+    "correlate": (jobs.CorrelateOptions, Correlate),
+    "describe": (jobs.DescribeOptions, Describe),
 }
 
 
-def run_here(kind: str, job: str, load: Load) -> dict[str, bytes]:
-    """The outputs of a job, computed in this process."""
-    runner = KINDS[kind](job, load)
-    outcome = advance(runner, runner.start(), lambda done: None, under=math.inf)
-    assert isinstance(outcome, Done)
-    return outcome.outputs
+def load_runner(kind: str, job: str, load: Load) -> Runner:
+    if kind == "pool":
+        return Pool(unpack(jobs.PoolRequest, load(job, "request")), load)
+    options, runner = ON_A_TABLE[kind]
+    return runner(*load_inputs(options, job, load))

@@ -37,7 +37,7 @@ class Plan:
 def plan_imputation(options: ImputeOptions, table: Table) -> Plan:
     usable = [c.name for c in table.columns if c.role in ("analyte", "covariate", "factor")]
     listed = [resolve_name(name, table.by_name, "columns") for name in options.columns or []]
-    obstacles = {column.name: _obstacle(column) for column in table.columns}
+    obstacles = {column.name: obstacle(column) for column in table.columns}
     dot = [name for name in listed or usable if not obstacles[name]]
     formulas = read_formulas(options.analyses, table, dot)
     for index, formula in enumerate(formulas):
@@ -127,7 +127,7 @@ def _varying(formula: Formula, table: Table) -> list[str]:
         for name in formula.variables
         if name not in offsets
         or table.by_name[name].unknown.any()
-        or not _obstacle(table.by_name[name])
+        or not obstacle(table.by_name[name])
     ]
 
 
@@ -146,20 +146,24 @@ def _rehearse_all(analyses: Sequence[Analysis], formulas: Sequence[Formula], tab
 def require_usable(formula: Formula, table: Table, field: str) -> None:
     for name in _varying(formula, table):
         column = table.by_name[name]
-        if obstacle := _obstacle(column):
-            message = f"{name} cannot be analysed: {obstacle}."
+        if reason := obstacle(column):
+            message = f"{name} cannot be analysed: {reason}."
             raise InputError("not_estimable", message, field=field, column=name)
-        if isinstance(column, NumberColumn) and column.undeclared_flag:
-            raise InputError(
-                "undeclared_flag",
-                f"{column.undeclared_flag!r} seems to mark the nondetects of {name!r}. Upload the "
-                "table with it as that analyte's flag or, if it is none, with a role under roles.",
-                field=field,
-                column=name,
-            )
+        require_declared(column, field)
 
 
-def _obstacle(column: Column) -> str | None:
+def require_declared(column: Column, field: str) -> None:
+    if isinstance(column, NumberColumn) and column.undeclared_flag:
+        raise InputError(
+            "undeclared_flag",
+            f"{column.undeclared_flag!r} seems to mark the nondetects of {column.name!r}. Upload "
+            "the table with it as that analyte's flag or, if it is none, with a role under roles.",
+            field=field,
+            column=column.name,
+        )
+
+
+def obstacle(column: Column) -> str | None:
     """Why no distribution can be fitted to a column, if none can."""
     if column.unknown.all() and not (isinstance(column, NumberColumn) and column.censored.any()):
         return "it has no values"

@@ -2,12 +2,12 @@
 
 from sublod.analyses.cautions import unsupported_terms
 from sublod.analyses.estimates import analyse, failures
-from sublod.analyses.inputs import load_imputation
+from sublod.analyses.inputs import load_inputs
 from sublod.analyses.plan import plan_imputation, plan_pooling
 from sublod.analyses.provenance import versions
 from sublod.analyses.stages import Done, Load, Runner
 from sublod.codec import unpack
-from sublod.schemas.jobs import PoolRequest
+from sublod.schemas.jobs import ImputeOptions, PoolRequest
 from sublod.schemas.results import ImputeResult, PoolResult
 from sublod.tables.filled import Imputations
 
@@ -17,7 +17,7 @@ _ABOUT_ANALYSES = ("analysis_failed", "term_not_in_imputation")
 class Pool(Runner):
     def __init__(self, request: PoolRequest, load: Load) -> None:
         self.request = request
-        self.options, self.table = load_imputation(request.imputation, load)
+        self.options, self.table = load_inputs(ImputeOptions, request.imputation, load)
         self.imputations = unpack(Imputations, load(request.imputation, "imputations"))
         self.source = ImputeResult.model_validate_json(load(request.imputation, "result"))
 
@@ -37,4 +37,4 @@ class Pool(Runner):
         result = PoolResult(
             method=source.method, m=source.m, analyses=results, notices=notices, provenance=used
         )
-        return Done({"result": result.model_dump_json().encode()})
+        return Done.of(result)

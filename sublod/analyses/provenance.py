@@ -8,7 +8,18 @@ from importlib.metadata import version
 import numpy as np
 
 from sublod import __version__
+from sublod.schemas.jobs import TableOptions
+from sublod.schemas.results import Provenance
 from sublod.tables.table import NumberColumn, Table
+
+
+def provenance(options: TableOptions, table: Table, **used: object) -> Provenance:
+    """`used` holds the settings that the job chose for itself."""
+    settings = options.model_dump(exclude={"kind", "seed"}) | used
+    assert options.seed is not None, "A job's seed is fixed before it runs."
+    return Provenance(
+        seed=options.seed, settings=settings, input_hash=input_hash(table), versions=versions()
+    )
 
 
 def input_hash(table: Table) -> str:

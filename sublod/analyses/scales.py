@@ -12,7 +12,7 @@ from sublod.stats.imputation.variables import Measured, Scale
 from sublod.stats.likelihood.marginal import evidence_against_log, fit_marginal
 from sublod.tables.table import NumberColumn
 
-_CLEAR = 2.0  # in log-likelihood: odds of about 7 to 1
+CLEAR = 2.0  # in log-likelihood: odds of about 7 to 1
 _MATCH_FROM = 0.005  # of a normal's mass below zero, where cutting it off moves the mean 0.015 SD
 
 
@@ -26,7 +26,7 @@ def choose_scales(columns: Sequence[NumberColumn], formulas: Sequence[Formula]) 
     open_columns = [column for column in columns if scales[column.name] is None]
     evidence = {c.name: evidence_against_log(c.lower, c.upper) for c in open_columns}
     together = sum(evidence[column.name] for column in open_columns if column.censored.any())
-    threshold = -_CLEAR if together > _CLEAR else _CLEAR
+    threshold = -CLEAR if together > CLEAR else CLEAR
     return {
         name: scale or ("identity" if evidence[name] > threshold else "log")
         for name, scale in scales.items()
@@ -36,7 +36,7 @@ def choose_scales(columns: Sequence[NumberColumn], formulas: Sequence[Formula]) 
 def _stated_scale(column: NumberColumn, formulas: Sequence[Formula]) -> Scale | None:
     if column.scale != "auto":
         return column.scale
-    if not (column.upper > 0).all() or _has_negative_bound(column):
+    if not is_positive(column):
         return "identity"
     uses = {
         scale
@@ -68,6 +68,10 @@ def measured(column: NumberColumn, scale: Scale, is_count: bool) -> Measured:
 def mass_below_zero(column: NumberColumn) -> float:
     fit = fit_marginal(column.lower, column.upper)
     return float(ndtr(-fit.mean / fit.sd))
+
+
+def is_positive(column: NumberColumn) -> bool:
+    return bool((column.upper > 0).all()) and not _has_negative_bound(column)
 
 
 def _has_negative_bound(column: NumberColumn) -> bool:

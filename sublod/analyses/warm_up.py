@@ -2,27 +2,40 @@
 
 import numpy as np
 
-from sublod.analyses.inputs import imputation_inputs, pooling_inputs
-from sublod.analyses.kinds import run_here
-from sublod.schemas.jobs import Analysis, ImputeOptions, PoolRequest
+from sublod.analyses.direct import run_to_end
+from sublod.analyses.inputs import pooling_inputs, table_inputs
+from sublod.analyses.kinds import load_runner
+from sublod.schemas import jobs
 from sublod.tables.table import NumberColumn, Table
+
+_FIRST = "0" * 32
 
 
 def warm_up() -> None:
     """Kernels compile whole, every branch included, so one table serves for all of them."""
-    values = np.random.default_rng(0).lognormal(size=(2, 30))
+    values = np.random.default_rng(0).lognormal(size=(3, 30))
     columns = [
-        NumberColumn(name, "analyte", np.where(x < 0.5, -np.inf, x), np.maximum(x, 0.5))
-        for name, x in zip("xy", values, strict=True)
+        NumberColumn(name, "analyte", np.where(x < 1, -np.inf, x), np.maximum(x, 1))
+        for name, x in zip("xyz", values, strict=True)
     ]
-    analyses, first = [Analysis(formula="log(y) ~ x")], "0" * 32
-    options = ImputeOptions(kind="impute", seed=0, m=4, iterations=10, analyses=analyses)
-    stored = {first: imputation_inputs(options, Table([*columns], []))}
+    table, analyses = Table([*columns], []), [jobs.Analysis(formula="log(y) ~ x")]
+    stored: dict[str, dict[str, bytes]] = {}
+
+    def run(kind: str, job: str, inputs: dict[str, bytes]) -> None:
+        stored[job] = inputs
+        inputs |= run_to_end(load_runner(kind, job, load))
 
     def load(job: str, name: str) -> bytes:
         return stored[job][name]
 
-    stored[first] |= run_here("impute", first, load)
-    request = PoolRequest(kind="pool", imputation=first, analyses=analyses)
-    stored["second"] = pooling_inputs(request, load)
-    run_here("pool", "second", load)
+    first = jobs.ImputeOptions(kind="impute", seed=0, m=4, iterations=10, analyses=analyses)
+    run("impute", _FIRST, table_inputs(first, table))
+    pool = jobs.PoolRequest(kind="pool", imputation=_FIRST, analyses=analyses)
+    run("pool", "next", pooling_inputs(pool, load))
+    for options in (
+        jobs.FitOptions(kind="fit", seed=0, formula="log(y) ~ 1"),
+        jobs.FitOptions(kind="fit", seed=0, formula="log(y) ~ log(x) + log(z)", intervals="wald"),
+        jobs.CorrelateOptions(kind="correlate", seed=0),
+        jobs.DescribeOptions(kind="describe", seed=0, columns=["x"]),
+    ):
+        run(options.kind, "next", table_inputs(options, table))

@@ -71,17 +71,20 @@ class Provenance(BaseModel):
 
 
 class Result(BaseModel):
-    method: str
-    m: int
-    analyses: list[AnalysisResult]
     notices: list[Notice]
     provenance: Provenance
 
 
-class ImputeResult(Result):
+class PooledResult(Result):
+    method: str
+    m: int
+    analyses: list[AnalysisResult]
+
+
+class ImputeResult(PooledResult):
     kind: Literal["impute"] = "impute"
     diagnostics: Diagnostics
 
 
-class PoolResult(Result):
+class PoolResult(PooledResult):
     kind: Literal["pool"] = "pool"

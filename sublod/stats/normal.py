@@ -1,6 +1,7 @@
 """The standard normal on an interval [a, b], exact far into the tails."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from scipy import special
@@ -14,15 +15,26 @@ _CERTAIN = 8.5  # the mass beyond this is under the rounding error of 1
 _PIECES_PER_SD = 16
 
 
-def _fit_pieces() -> Floats:
-    """Quintics through scipy's values, a row per piece. Five times quicker than erfc and log."""
+def _fit_pieces(function: Callable[[Floats], Floats], start: float, end: float) -> Floats:
+    """Quintics through scipy's values, a row per piece: far quicker than erfc and log."""
     nodes = (1 + np.cos(np.pi * (np.arange(6) + 0.5) / 6)) / 2
-    pieces = np.arange((_FAR + _CERTAIN) * _PIECES_PER_SD + 1)
-    values = special.log_ndtr(np.add.outer(nodes, pieces) / _PIECES_PER_SD - _FAR)
+    pieces = np.arange((end - start) * _PIECES_PER_SD + 1)
+    values = function(start + np.add.outer(nodes, pieces) / _PIECES_PER_SD)
     return np.ascontiguousarray(np.linalg.solve(np.vander(nodes), values).T)
 
 
-_PIECES = _fit_pieces()
+_LOG_NDTR = _fit_pieces(special.log_ndtr, -_FAR, _CERTAIN)
+_QUANTILES = _fit_pieces(lambda depth: special.ndtri_exp(-(depth**2) / 2), 1.0, _FAR)
+
+
+@scalar_kernel
+def _look_up(pieces: Floats, distance: float) -> float:
+    place = distance * _PIECES_PER_SD
+    piece = np.uint64(place)  # unsigned skips the check for negative indices
+    value, within = pieces[piece, 0], place - int(place)
+    for k in range(1, 6):
+        value = value * within + pieces[piece, k]
+    return float(value)
 
 
 @scalar_kernel
@@ -31,12 +43,7 @@ def log_ndtr(z: float) -> float:
     if z >= _CERTAIN:
         return 0.0
     if z > -_FAR:
-        place = (z + _FAR) * _PIECES_PER_SD
-        piece = np.uint64(place)  # unsigned skips the check for negative indices
-        value, within = _PIECES[piece, 0], place - int(place)
-        for k in range(1, 6):
-            value = value * within + _PIECES[piece, k]
-        return float(value)
+        return _look_up(_LOG_NDTR, z + _FAR)
     r = 1 / (z * z)
     series = 1 - r * (1 - 3 * r * (1 - 5 * r * (1 - 7 * r * (1 - 9 * r * (1 - 11 * r)))))
     return -0.5 * z * z - _LOG_ROOT_TWO_PI + math.log(-series / z)
@@ -60,6 +67,36 @@ def log_mass(a: float, b: float) -> float:
 def density_over_mass(z: float, log_probability: float) -> float:
     """The density at `z`, divided by a probability that is given as its log."""
     return math.exp(-0.5 * z * z - _LOG_ROOT_TWO_PI - log_probability)
+
+
+@scalar_kernel
+def _lower_quantile(log_p: float) -> float:
+    """The z with log P(Z < z) = `log_p`, for a probability of at most 0.6."""
+    depth = math.sqrt(-2 * log_p)
+    if depth < _FAR:
+        return _look_up(_QUANTILES, max(depth - 1, 0.0))
+    z = -depth
+    for _ in range(3):  # Newton's method, in which the slope is nearly -z
+        z += (log_ndtr(z) - log_p) / (z + 1 / z)
+    return z
+
+
+@scalar_kernel
+def ndtri(p: float) -> float:
+    return _lower_quantile(math.log(p)) if p < 0.5 else -_lower_quantile(math.log(1 - p))
+
+
+@scalar_kernel
+def quantile_within(a: float, b: float, share: float) -> tuple[float, float]:
+    """log P(a < Z < b), and the z that has `share` of that mass between `a` and itself."""
+    share = min(max(share, 1e-12), 1 - 1e-12)
+    sign, share = (1.0, share) if a < -b else (-1.0, 1 - share)
+    low, high = min(a, -b), min(b, -a)
+    top = log_ndtr(high)
+    under = 0.0 if low == -math.inf else math.exp(log_ndtr(low) - top)
+    log_p = top + math.log(under + share * (1 - under))
+    z = _lower_quantile(log_p) if log_p < -0.6 else -_lower_quantile(math.log(1 - math.exp(log_p)))
+    return top + math.log(1 - under) if under else top, sign * z
 
 
 @kernel

@@ -15,6 +15,7 @@ from sublod.stats.formula.evaluate import Factor
 Family = Literal["gaussian", "binomial", "poisson"]
 
 _MAX_STEPS = 30
+_BLOCK_ROWS = 1000
 _ALIASED = 1e-7  # R's tolerance: the share of a column that the earlier ones leave unexplained
 
 
@@ -42,24 +43,28 @@ def response_values(design: Design, family: Family) -> Floats:
     return y
 
 
-def decompose(design: Design) -> tuple[Floats, Floats]:
-    """Q (m, n, k) and the inverse of R (m, k, k), for a design in which every term is estimable."""
+def require_estimable(design: Design) -> Floats:
+    """The inverse (m, k, k) of the design's triangular factor, if every term can be estimated."""
     _, k, n = design.x.shape
     if n <= k:
         raise ModelError(f"The formula has {k} coefficients, and needs more than the {n} rows.")
-    q, r = np.linalg.qr(design.x.mT)
+    # Factoring blocks of rows, and then their factors, keeps the work in the processor's cache.
+    blocks = np.array_split(design.x.mT, max(1, n // max(_BLOCK_ROWS, 4 * k)), axis=1)
+    factors = np.concatenate([np.linalg.qr(block, mode="r") for block in blocks], axis=1)
+    r = np.asarray(np.linalg.qr(factors, mode="r"))
     aliased = np.abs(r.diagonal(0, 1, 2)) <= _ALIASED * np.linalg.norm(r, axis=1)
     if aliased.any():
         raise ModelError(
             f"{design.names[aliased.any(axis=0).argmax()]} cannot be estimated: it is constant, "
             "or follows from the other terms. Take it out of the formula."
         )
-    return q, np.linalg.inv(r)
+    return np.linalg.inv(r).astype(np.float64)
 
 
 def fit_regression(design: Design, family: Family) -> Fits:
     """Maximum likelihood with the canonical link. An orthonormal basis keeps it stable."""
-    y, (q, back) = response_values(design, family), decompose(design)
+    y, back = response_values(design, family), require_estimable(design)
+    q = (back.mT @ design.x).mT
     _, n, k = q.shape
     if family == "gaussian":
         centred = (y - design.offset)[..., None]
@@ -68,7 +73,11 @@ def fit_regression(design: Design, family: Family) -> Fits:
         covariances = variance * np.eye(k)
     else:
         coefficients, covariances = _reweight(design, q, back, y, family)
-    return Fits((back @ coefficients)[..., 0], back @ covariances @ back.mT, n - k)
+    estimates, covariances = (back @ coefficients)[..., 0], back @ covariances @ back.mT
+    variances = covariances.diagonal(0, 1, 2)
+    if not (np.isfinite(estimates).all() and np.isfinite(variances).all() and variances.all()):
+        raise ModelError("The terms fit the response exactly, or the numbers overflow.")
+    return Fits(estimates, covariances, n - k)
 
 
 def _reweight(

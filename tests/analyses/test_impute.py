@@ -14,9 +14,9 @@ def rng():
 
 def test_intervals_cover_in_a_short_simulation():
     """Without the parameter draw, about 73% would. benchmarks/validity.py is the long form."""
-    rows = [simulate("bivariate-60-70", run).analyses[0].pooled[1] for run in range(60)]
-    assert sum(row.ci_low < 2 < row.ci_high for row in rows) >= 53
-    assert np.mean([row.estimate for row in rows]) == pytest.approx(2, abs=0.07)
+    rows = [simulate("bivariate-60-70", run)[0]["x"] for run in range(60)]
+    assert sum(row["ci_low"] < 2 < row["ci_high"] for row in rows) >= 53
+    assert np.mean([row["estimate"] for row in rows]) == pytest.approx(2, abs=0.07)
 
 
 def test_defaults_grow_with_the_censoring(rng):

@@ -8,7 +8,7 @@ from benchmarks.designs import as_csv, gaussian_table
 from sublod.schemas.datasets import EXAMPLE_DATASET, DatasetOptions
 from sublod.tables.build import table_from_csv
 from sublod.tables.export import stacked_csv
-from tests.helpers import csv_rows, impute
+from tests.helpers import csv_rows, impute, run
 from tests.reference.compare import assert_agrees_with_r
 from tests.reference.generate import HERE, columns, run_r
 
@@ -114,3 +114,10 @@ def test_pool_refuses_a_factor_whose_gaps_were_filled_as_numbers(api):
     request = {"kind": "pool", "imputation": api.submit(dataset=dataset)["id"]}
     reply = api.post("/v1/jobs", json=request | {"analyses": [{"formula": "lead ~ factor(dose)"}]})
     assert "did not hold 'factor(dose)'" in reply.json()["detail"]
+
+
+def test_pairs_shared_among_workers_give_the_result_of_one_process(api):
+    data = as_csv(gaussian_table(np.random.default_rng(2), 200, 45))
+    job = api.submit(kind="correlate", dataset=api.upload(data)["id"], seed=1)
+    assert api.result(job) == run("correlate", table_from_csv(data, DatasetOptions()))
+    assert set(api.job(job)["links"]) == {"self", "events", "result"}

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.designs import gaps_and_ranges
+from benchmarks.designs import as_csv, gaps_and_ranges
 from sublod.tables.export import stacked_csv
 from tests.helpers import impute, make_table
 
@@ -16,6 +16,25 @@ def columns():
     rng = np.random.default_rng(3)
     table = gaps_and_ranges(rng, n=80)
     return table | {"case": rng.binomial(1, 0.4, 80).tolist(), "count": rng.poisson(3, 80).tolist()}
+
+
+def tobit_columns():
+    rng = np.random.default_rng(5)
+    x, w, site = *rng.normal(size=(2, 150)).round(4), rng.choice(list("abc"), 150)
+    y = np.exp(0.7 * x + 0.5 * (site == "b") + w + rng.normal(size=150)).round(4)
+    lod, uloq, between = rng.choice([0.5, 1], 150), 4, (y > 1) & (y < 2)
+    ends = {
+        "left": (np.where(y < lod, np.nan, y), np.maximum(y, lod)),
+        "right": (np.minimum(y, uloq), np.where(y > uloq, np.nan, y)),
+    }
+    ends["mixed"] = (
+        np.where(between, 1, np.minimum(ends["left"][0], uloq)),
+        np.where(between, 2, np.maximum(ends["right"][1], lod)),
+    )
+    columns = {"x": x, "w": w, "site": site}
+    for side, (lower, upper) in ends.items():
+        columns |= {f"{side}_lower": lower, f"{side}_upper": upper}
+    return {name: [str(v).replace("nan", "") for v in cells] for name, cells in columns.items()}
 
 
 def run_r(script, stacked):
@@ -30,3 +49,5 @@ if __name__ == "__main__":
     (HERE / "stacked.csv").write_bytes(b"".join(stacked_csv(table, imputations, True)))
     for name in ("pooling", "designs"):
         (HERE / f"{name}.json").write_bytes(run_r(f"{name}.R", HERE / "stacked.csv"))
+    (HERE / "tobit.csv").write_bytes(as_csv(tobit_columns()))
+    (HERE / "tobit.json").write_bytes(run_r("tobit.R", HERE / "tobit.csv"))

@@ -26,10 +26,11 @@ class Design:
     factor_terms: list[Term]
 
 
-def build_design(formula: Formula, data: Data) -> Design:
+def build_design(formula: Formula, data: Data, n: int | None = None) -> Design:
+    """`n` is the number of rows, for a formula whose response does not show it."""
     values = {part: evaluate(part, data) for part in formula.parts}
     response = values[formula.response]
-    n = (response.codes if isinstance(response, Factor) else response).shape[1]
+    n = n or (response.codes if isinstance(response, Factor) else response).shape[1]
     columns = [("(Intercept)", np.ones((1, n)))] if formula.intercept else []
     factors = [part for part, value in values.items() if isinstance(value, Factor)]
     spans = {}

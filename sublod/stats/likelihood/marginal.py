@@ -1,6 +1,6 @@
 """One variable on its own: its censored normal fit, and the scale that suits it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,9 +12,24 @@ NARROWEST = 1e-5  # in SDs: a narrower interval is widened, as its probability w
 
 @dataclass(frozen=True)
 class Marginal:
-    mean: float
-    sd: float
+    """A fit, with the standardised problem that it solves."""
+
+    tobit: Tobit
+    theta: Floats
+    centre: float
+    spread: float
     log_likelihood: float
+
+    def mean_and_sd(self, theta: Floats) -> Floats:
+        return np.stack([self.centre - self.spread * theta[0] / theta[1], self.spread / theta[1]])
+
+    @property
+    def mean(self) -> float:
+        return float(self.mean_and_sd(self.theta)[0])
+
+    @property
+    def sd(self) -> float:
+        return float(self.spread / self.theta[1])
 
 
 def fit_marginal(lower: Floats, upper: Floats) -> Marginal:
@@ -40,11 +55,14 @@ def fit_marginal(lower: Floats, upper: Floats) -> Marginal:
         power=float(count),
     )
     theta, _ = find_mode(tobit, np.array([0.0, 1.0]), 1e-10)
-    return Marginal(
-        mean=centre - spread * theta[0] / theta[1],
-        sd=spread / theta[1],
-        log_likelihood=log_posterior(tobit, theta) - count * np.log(spread * np.sqrt(2 * np.pi)),
-    )
+    value = log_posterior(tobit, theta) - count * np.log(spread * np.sqrt(2 * np.pi))
+    return Marginal(tobit, theta, centre, spread, value)
+
+
+def fit_lognormal(lower: Floats, upper: Floats) -> Marginal:
+    """The fit to the logs, with the likelihood of the values, so that it compares with others."""
+    fit = fit_marginal(log_bounds(lower), log_bounds(upper))
+    return replace(fit, log_likelihood=fit.log_likelihood - np.log(lower[lower == upper]).sum())
 
 
 def log_bounds(bounds: Floats) -> Floats:
@@ -55,7 +73,5 @@ def log_bounds(bounds: Floats) -> Floats:
 
 def evidence_against_log(lower: Floats, upper: Floats) -> float:
     """For positive data: how much higher the censored log-likelihood is without logs."""
-    logged = fit_marginal(log_bounds(lower), log_bounds(upper)).log_likelihood
-    jacobian = np.log(lower[lower == upper]).sum()
-    plain = fit_marginal(np.maximum(lower, 0.0), upper).log_likelihood
-    return float(plain - (logged - jacobian))
+    plain = fit_marginal(np.maximum(lower, 0.0), upper)
+    return plain.log_likelihood - fit_lognormal(lower, upper).log_likelihood

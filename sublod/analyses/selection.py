@@ -1,0 +1,131 @@
+"""What `fit`, `correlate` and `describe` will work on, or why they cannot.
+
+The API runs this before it accepts a job, so it must stay free of compiled kernels.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sublod import limits
+from sublod.analyses.formulas import read_formula_of
+from sublod.analyses.plan import obstacle, require_declared, require_usable
+from sublod.analyses.regressors import (
+    MOST_INCOMPLETE,
+    Covariates,
+    Regressors,
+    covariates_of,
+    read_regressors,
+)
+from sublod.errors import InputError
+from sublod.schemas.jobs import CorrelateOptions, DescribeOptions, FitOptions
+from sublod.stats.arrays import Ints
+from sublod.stats.errors import ModelError
+from sublod.stats.formula.syntax import Name, Number
+from sublod.stats.formula.terms import Formula
+from sublod.tables.filled import complete
+from sublod.tables.table import NumberColumn, Table, TextColumn, resolve_name
+
+Group = tuple[dict[str, str | None], Ints]
+
+
+def select_fit(options: FitOptions, table: Table) -> tuple[Formula, Regressors]:
+    roles = ("analyte", "covariate", "factor")
+    others = [
+        column.name for column in table.columns if column.role in roles and not obstacle(column)
+    ]
+    formula = read_formula_of(options.formula, table, others, "formula")
+    require_usable(formula, table, "formula")
+    try:
+        return formula, read_regressors(formula, table)
+    except ModelError as error:
+        raise InputError("bad_analysis", f"{options.formula}: {error}", field="formula") from None
+
+
+def _resolved(names: Sequence[str], table: Table, field: str) -> list[str]:
+    return list(dict.fromkeys(resolve_name(name, table.by_name, field) for name in names))
+
+
+def _numeric(
+    names: list[str] | None, table: Table, besides: Sequence[str], fewest: int
+) -> list[NumberColumn]:
+    """The columns named. By default the analytes or, with too few of those, all measurements."""
+    if names is None:
+        for roles in (("analyte",), ("analyte", "covariate")):
+            names = [c.name for c in table.columns if c.role in roles and c.name not in besides]
+            if len(names) >= fewest:
+                break
+    columns = []
+    for name in _resolved(names or [], table, "columns"):
+        column = table.by_name[name]
+        if not isinstance(column, NumberColumn) or name in besides:
+            reason = "cannot stand on both sides" if name in besides else "does not hold numbers"
+            raise InputError("bad_column", f"{name!r} {reason}.", field="columns", column=name)
+        require_declared(column, "columns")
+        columns.append(column)
+    if len(columns) < fewest:
+        message = f"This needs {fewest} or more columns of numbers, and has {len(columns)}."
+        raise InputError("too_few_columns", message, field="columns")
+    return columns
+
+
+def select_correlation(
+    options: CorrelateOptions, table: Table
+) -> tuple[list[NumberColumn], Covariates, list[NumberColumn]]:
+    """The columns to correlate, the complete columns to adjust for, and the incomplete ones."""
+    adjust = _resolved(options.adjust, table, "adjust")
+    columns = _numeric(options.columns, table, adjust, fewest=2)
+    if len(columns) > limits.CORRELATED:
+        message = f"There are {len(columns)} columns, and the limit is {limits.CORRELATED}."
+        raise InputError("job_too_large", message, field="columns")
+    everything = Formula(Number(0), [(Name(name),) for name in adjust], True, [])
+    require_usable(everything, table, "adjust")
+    incomplete = []
+    for column in (table.by_name[name] for name in adjust if table.by_name[name].unknown.any()):
+        if not isinstance(column, NumberColumn) or column.is_binary:
+            message = f"{column.name!r} is a category with gaps. Fill them or use an impute job."
+            raise InputError("bad_column", message, field="adjust", column=column.name)
+        incomplete.append(column)
+    if len(incomplete) > MOST_INCOMPLETE - 2:
+        message = f"At most {MOST_INCOMPLETE - 2} columns to adjust for may be incomplete."
+        raise InputError("job_too_large", message, field="adjust")
+    terms = [(Name(name),) for name in adjust if not table.by_name[name].unknown.any()]
+    try:
+        return columns, covariates_of(Formula(Number(0), [*terms], True, []), table), incomplete
+    except ModelError as error:
+        raise InputError("bad_analysis", str(error), field="adjust") from None
+
+
+def select_description(
+    options: DescribeOptions, table: Table
+) -> tuple[list[NumberColumn], list[Group]]:
+    """Groups come in order of first appearance. A gap in `by` is a group of its own."""
+    names = _resolved([options.by] if isinstance(options.by, str) else options.by, table, "by")
+    columns, by = (
+        _numeric(options.columns, table, names, fewest=1),
+        [table.by_name[n] for n in names],
+    )
+    for column in by:
+        if isinstance(column, NumberColumn) and column.censored.any():
+            message = f"{column.name!r} is censored, so it cannot form groups."
+            raise InputError("bad_column", message, field="by", column=column.name)
+    codes = np.zeros(table.n_rows, dtype=np.int64)
+    for column in by:
+        own = np.unique(complete(column, None)[0], return_inverse=True)[1]
+        codes = np.unique(codes * table.n_rows + own, return_inverse=True)[1]
+    sizes = np.bincount(codes)
+    if len(sizes) * len(columns) > limits.SUMMARIES:
+        message = (
+            f"{len(columns)} columns in {len(sizes)} groups exceed {limits.SUMMARIES:,} summaries."
+        )
+        raise InputError("job_too_large", message, field="by")
+    groups = sorted(
+        np.split(np.argsort(codes, kind="stable"), sizes.cumsum()[:-1]), key=lambda rows: rows[0]
+    )
+    return columns, [({c.name: _label(c, rows[0]) for c in by}, rows) for rows in groups]
+
+
+def _label(column: NumberColumn | TextColumn, row: int) -> str | None:
+    if isinstance(column, TextColumn):
+        return column.levels[column.codes[row]] if column.codes[row] >= 0 else None
+    return f"{column.lower[row]:.15g}" if np.isfinite(column.lower[row]) else None

@@ -166,4 +166,10 @@ DESIGNS |= {
     "correlate-50-rows": Design(
         partial(panel, rows=50, columns=2), "", {"v0, v1": 0.6}, kind="correlate"
     ),
+    "describe-50-rows": Design(
+        partial(panel, rows=50, columns=1),
+        "",
+        {f"{method} mean": float(np.exp(0.5)) for method in ("mle", "kaplan_meier", "ros")},
+        kind="describe",
+    ),
 }

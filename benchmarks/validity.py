@@ -31,6 +31,11 @@ def simulate(name: str, run: int) -> tuple[dict[str, Any], bool]:
     if design.kind == "correlate":
         pairs = result["pairs"]
         return {f"{p['x']}, {p['y']}": p for p in pairs}, not any(p["error"] for p in pairs)
+    if design.kind == "describe":
+        (summary,) = result["summaries"]
+        return {
+            f"{name} mean": summary[name]["mean"] for name in ("mle", "kaplan_meier", "ros")
+        }, True
     if design.kind == "fit":
         return {row["term"]: row for row in result["coefficients"]}, result["converged"]
     rows = result["analyses"][0]["pooled"]

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import math
 from functools import cache
 from typing import Any, TypeVar, cast
 
@@ -29,14 +30,16 @@ def require_format(version: int) -> None:
 
 def pack(value: object) -> bytes:
     arrays: list[memoryview] = []
+    starts: dict[int, int] = {}  # by identity: a complete column's two ends are one array
     size = 0
 
     def encode(item: object) -> object:
         nonlocal size
         if isinstance(item, np.ndarray):
-            arrays.append(np.ascontiguousarray(item, _DTYPES[item.dtype.kind]).ravel().data)
-            size += item.nbytes
-            return {_ARRAY: [item.dtype.kind, item.shape, size - item.nbytes]}
+            if id(item) not in starts:
+                arrays.append(np.ascontiguousarray(item, _DTYPES[item.dtype.kind]).ravel().data)
+                starts[id(item)], size = size, size + arrays[-1].nbytes
+            return {_ARRAY: [item.dtype.kind, item.shape, starts[id(item)]]}
         if isinstance(item, BaseModel):
             return item.model_dump(mode="json")
         if dataclasses.is_dataclass(item):
@@ -50,12 +53,16 @@ def pack(value: object) -> bytes:
 def unpack(kind: type[T], data: bytes) -> T:
     start = 8 + int.from_bytes(data[:8], "little")
 
+    @cache
+    def array(dtype: str, shape: tuple[int, ...], offset: int) -> object:
+        flat = np.frombuffer(data, _DTYPES[dtype], math.prod(shape), start + offset)
+        return flat.reshape(shape).copy()  # kernels are compiled for aligned, writable arrays
+
     def decode(item: dict[str, Any]) -> object:
-        if item.keys() != {_ARRAY}:
+        if len(item) != 1 or not isinstance(item.get(_ARRAY), list):  # a column may bear the name
             return item
         dtype, shape, offset = item[_ARRAY]
-        flat = np.frombuffer(data, _DTYPES[dtype], int(np.prod(shape)), start + offset)
-        return flat.reshape(shape).copy()  # kernels are compiled for aligned, writable arrays
+        return array(dtype, tuple(shape), offset)
 
     record = json.loads(data[8:start], object_hook=decode)
     require_format(record["format"])

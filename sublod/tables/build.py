@@ -147,6 +147,8 @@ class _Builder:
         if spec.scale != "identity" and (upper >= 0).all():
             lower[(lower == 0) & (upper > 0) & np.isfinite(upper)] = -np.inf  # (0, LOD) is <LOD
 
+        if (lower == upper).all():
+            upper = lower  # stored once
         column = NumberColumn(name, "analyte", lower, upper, spec.unit, spec.scale)
         if not column.censored.any():
             return column if name in self.analytes else replace(column, role="covariate")

@@ -163,6 +163,12 @@ DESIGNS |= {
         kind="fit",
     ),
     "fit-40-rows": replace(DESIGNS["40-rows"], kind="fit"),
+    "fit-20-rows": Design(
+        partial(panel, rows=20, columns=4),
+        "log(v1) ~ log(v0) + log(v2)",
+        {"log(v0)": 0.6 / 1.36},
+        kind="fit",
+    ),
     "correlate-50-rows": Design(
         partial(panel, rows=50, columns=2), "", {"v0, v1": 0.6}, kind="correlate"
     ),

@@ -9,20 +9,16 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from sublod.analyses.cautions import about
-from sublod.analyses.plan import obstacle
 from sublod.analyses.provenance import provenance
 from sublod.analyses.scales import choose_scales
 from sublod.analyses.selection import select_correlation
 from sublod.analyses.stages import Done, ItemRunner
-from sublod.errors import InputError
 from sublod.schemas.common import Notice
 from sublod.schemas.jobs import CorrelateOptions
 from sublod.schemas.likelihood import CorrelateResult, Pair
 from sublod.stats.arrays import Floats
 from sublod.stats.correlations import partial_correlations, positive_definite
-from sublod.stats.errors import ModelError
 from sublod.stats.kendall import Ranked, kendall_tau, rank_intervals
-from sublod.stats.likelihood.identify import require_identified
 from sublod.stats.likelihood.linear import LinearFit
 from sublod.stats.likelihood.marginal import log_bounds
 from sublod.tables.table import NumberColumn, Table
@@ -35,15 +31,11 @@ class Correlate(ItemRunner[Pair]):
 
     def __init__(self, options: CorrelateOptions, table: Table) -> None:
         self.options, self.table = options, table
-        columns, self.covariates, self.adjusters = select_correlation(options, table)
-        usable = [column for column in [*columns, *self.adjusters] if not obstacle(column)]
-        self.scales = choose_scales(usable, [])
-        self.bounds = {column.name: self._on_scale(column) for column in usable}
-        self.left_out = {c.name: reason for c in columns if (reason := self._obstacle(c))}
-        self.columns = [column for column in columns if column.name not in self.left_out]
-        if len(self.columns) < 2:
-            name, reason = next(iter(self.left_out.items()))
-            raise InputError("not_estimable", f"No pair is left. {name}: {reason}", column=name)
+        chosen = select_correlation(options, table)
+        self.columns, self.left_out = chosen.columns, chosen.left_out
+        self.covariates, self.adjusters = chosen.covariates, chosen.adjusters
+        self.scales = choose_scales([*self.columns, *self.adjusters], [])
+        self.bounds = {c.name: self._on_scale(c) for c in [*self.columns, *self.adjusters]}
         self.pairs = list(combinations(self.columns, 2))
         self.n_items = len(self.pairs)
         self.item_seconds = 1.5e-3 + table.n_rows * (1e-5 if options.adjust else 1e-6)
@@ -51,18 +43,6 @@ class Correlate(ItemRunner[Pair]):
     def _on_scale(self, column: NumberColumn) -> Floats:
         bounds = np.stack([column.lower, column.upper])
         return log_bounds(bounds) if self.scales[column.name] == "log" else bounds
-
-    def _obstacle(self, column: NumberColumn) -> str | None:
-        if reason := obstacle(column):
-            return f"{reason}."
-        (lower, upper), given = self.bounds[column.name], self.covariates
-        try:
-            require_identified(
-                "it", lower, upper, given.values, given.names, len(self.adjusters) + 1
-            )
-        except ModelError as error:
-            return str(error)
-        return None
 
     @cached_property
     def _ranked(self) -> dict[str, Ranked]:
@@ -84,12 +64,15 @@ class Correlate(ItemRunner[Pair]):
         pair.kendall_tau, pair.kendall_p_value = kendall_tau(*ranked)
 
         lower, upper = np.stack([self.bounds[c.name] for c in (*self.adjusters, x, y)], axis=1)
+        together = int(np.isfinite([lower[-2:], upper[-2:]]).all(axis=(0, 1)).sum())
+        if not together:
+            return pair.model_copy(update={"error": "No row has both detected."})
         rng = np.random.default_rng([self.options.seed or 0, index])
         fit = LinearFit(self.covariates.values, lower, upper, rng)
-        if abs(z := fit.fisher_z()) > _PERFECT:
+        if abs(z := fit.fisher_z()) > _PERFECT and together > 2:
             pair.estimate = math.copysign(1.0, z)
         elif not fit.best.converged:
-            pair.error = "The likelihood has no clear maximum: too few rows have both detected."
+            pair.error = "The data do not identify it: the likelihood has no clear maximum."
         else:
             # Fisher's n - 3 in place of n, less the terms adjusted for.
             error = fit.fisher_z_error() * math.sqrt(pair.n / spare_rows)

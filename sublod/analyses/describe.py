@@ -1,7 +1,7 @@
 """The `describe` job: each analyte in each group, by three methods."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from sublod.analyses.cautions import about
 from sublod.analyses.plan import obstacle
 from sublod.analyses.provenance import provenance
-from sublod.analyses.scales import CLEAR, is_positive
+from sublod.analyses.scales import CLEAR, FLOOR_MATTERS, has_floor, is_positive, mass_below_zero
 from sublod.analyses.selection import select_description
 from sublod.analyses.stages import Done, ItemRunner
 from sublod.schemas.common import Notice
@@ -52,15 +52,15 @@ class Describe(ItemRunner[list[AnalyteSummary]]):
     def item(self, index: int) -> list[AnalyteSummary]:
         whole = self.columns[index]
         parts = [replace(whole, lower=whole.lower[r], upper=whole.upper[r]) for _, r in self.groups]
-        positive = is_positive(whole)
-        fits = [_fits(part, positive) for part in parts]
+        positive, floor = is_positive(whole), has_floor(whole)
+        fits = [_fits(part, positive, floor) for part in parts]
         scale: Scale = "identity" if whole.scale == "identity" or not positive else "log"
         if whole.scale == "auto" and positive:
             gains = (f["identity"].log_likelihood - f["log"].log_likelihood for f in fits if f)
             scale = "identity" if sum(gains) > CLEAR else "log"
         rng = np.random.default_rng([self.options.seed or 0, index])
         return [
-            self._summary(part, group, own, scale, rng)
+            self._summary(part, group, own, scale, 0.0 if floor else -math.inf, rng)
             for part, (group, _), own in zip(parts, self.groups, fits, strict=True)
         ]
 
@@ -70,24 +70,28 @@ class Describe(ItemRunner[list[AnalyteSummary]]):
         group: dict[str, str | None],
         fits: dict[Scale, Marginal],
         scale: Scale,
+        floor: float,
         rng: np.random.Generator,
     ) -> AnalyteSummary:
         counts, present = summarise(part), ~part.missing
-        n, logged, asked = (
-            int(present.sum()),
-            scale == "log",
-            (self.levels, self.options.confidence),
-        )
+        n, asked = int(present.sum()), (self.levels, self.options.confidence)
+
+        def on_scale(method: Callable[[Scale], Summary]) -> MethodSummary:
+            """The figures about logs come from the lognormal, whichever scale serves the rest."""
+            summary = method(scale)
+            if scale == "identity" and "log" in fits:
+                summary = summary.with_logs_of(method("log"))
+            return self._method(summary.at_least(floor))
+
         mle = kaplan_meier = ros = None
         if fits:
-            mle = self._method(parametric_summary(fits[scale], logged, *asked))
+            mle = on_scale(lambda s: parametric_summary(fits[s], s == "log", *asked))
         if n and (sample := one_sided(part.lower[present], part.upper[present])):
             bound = f"{'<' if sample.sign > 0 else '>'}{unplaced_limit(sample):.15g}"
             kaplan_meier = self._method(kaplan_meier_summary(sample, *asked, rng), bound)
             if sample.detected.sum() >= _FEWEST_DETECTS:
-                ros = self._method(
-                    ros_summary(sample, logged, self.options.ros_constant, *asked, rng)
-                )
+                line = self.options.ros_constant, floor
+                ros = on_scale(lambda s: ros_summary(sample, s == "log", *line, *asked, rng))
         return AnalyteSummary(
             analyte=part.name,
             group=group,
@@ -134,11 +138,14 @@ class Describe(ItemRunner[list[AnalyteSummary]]):
         return Done.of(DescribeResult(summaries=summaries, notices=notices, provenance=used))
 
 
-def _fits(part: NumberColumn, positive: bool) -> dict[Scale, Marginal]:
+def _fits(part: NumberColumn, positive: bool, floor: bool) -> dict[Scale, Marginal]:
     """A spread needs two results that are known to lie in a range, and not all alike."""
     if obstacle(part) or (np.isfinite(part.lower) & np.isfinite(part.upper)).sum() < 2:
         return {}
-    fits: dict[Scale, Marginal] = {"identity": fit_marginal(part.lower, part.upper)}
+    # Left free, a normal can explain nondetects by negative concentrations, and so a negative mean.
+    floored = part.censored & (floor and mass_below_zero(part) > FLOOR_MATTERS)
+    lower = np.where(floored, np.maximum(part.lower, 0.0), part.lower)
+    fits: dict[Scale, Marginal] = {"identity": fit_marginal(lower, part.upper)}
     if positive:
         fits["log"] = fit_lognormal(part.lower, part.upper)
     return fits
@@ -178,7 +185,7 @@ def _notices(summaries: list[AnalyteSummary]) -> Iterator[Notice]:
         ),
         "needs_one_sided_censoring": (
             [s for s in summaries if s.n and s.kaplan_meier is None],
-            "Kaplan-Meier and ROS take censoring on one side, and here it is not.",
+            "Kaplan-Meier and ROS cannot take censoring on both sides, or intervals among detects.",
         ),
     }
     for code, (found, message) in findings.items():

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.special import ndtr
 
 from sublod.analyses.provenance import provenance
 from sublod.analyses.selection import select_fit
@@ -13,6 +12,7 @@ from sublod.errors import InputError
 from sublod.schemas.common import Notice
 from sublod.schemas.jobs import FitOptions
 from sublod.schemas.likelihood import FitResult, FitRow, PredictorModel
+from sublod.stats.likelihood.calibration import Calibration
 from sublod.stats.likelihood.linear import Equation, LinearFit
 from sublod.stats.pooling.rubin import t_inference
 from sublod.tables.table import Table
@@ -39,7 +39,7 @@ class Fit(Runner):
             detects = (model.lower == model.upper).sum(axis=1).min()
             intervals = "profile" if detects < _FEW_DETECTS and fit.best.converged else "wald"
         rows = {row.term: row for row in self._rows(fit.response)}
-        names, comparison = compare(self.formula, self.table, options.confidence)
+        names = model.coefficients
         if intervals == "profile":
             for name in names:
                 self._profile(rows[name], fit)
@@ -57,7 +57,7 @@ class Fit(Runner):
             aic=2 * fit.n_parameters - 2 * fit.log_likelihood,
             converged=fit.best.converged,
             likelihood="quasi_monte_carlo" if fit.likelihood.simulated else "exact",
-            comparison=comparison,
+            comparison=compare(self.formula, self.table, options.confidence),
             notices=[*self.table.notices, *self._notices(fit)],
             provenance=provenance(
                 options, self.table, intervals=intervals, points=len(fit.likelihood.points)
@@ -65,9 +65,20 @@ class Fit(Runner):
         )
         return Done.of(result)
 
+    def _calibration(self, width: int) -> Calibration:
+        """For the equation with `width` terms. A row in which its variable is missing is no row."""
+        model = self.model
+        variable = width - len(model.covariates.names)
+        present = np.isfinite(model.lower[variable]) | np.isfinite(model.upper[variable])
+        is_response = variable == len(model.names) - 1
+        return Calibration(int(present.sum()), width - (is_response and model.through_origin))
+
     def _rows(self, equation: Equation) -> list[FitRow]:
         estimates, errors = equation.coefficients, equation.std_errors.clip(min=1e-300)
-        inference = t_inference(estimates, errors, np.inf, self.options.confidence)
+        small = self._calibration(len(estimates))
+        inference = t_inference(
+            estimates, errors * small.widening, small.df, self.options.confidence
+        )
         table = np.stack([estimates, errors, *inference, equation.numerical_errors], axis=1)
         return [
             FitRow.model_validate(dict(zip(FitRow.model_fields, [term, *row], strict=True)))
@@ -76,9 +87,11 @@ class Fit(Runner):
 
     def _profile(self, row: FitRow, fit: LinearFit) -> None:
         """The interval and the p-value both come from the likelihood ratio, so they agree."""
-        k = self.terms.index(row.term)
-        row.ci_low, row.ci_high = fit.profile_interval(k, self.options.confidence)
-        row.p_value = 2 * float(ndtr(-abs(fit.signed_root(k, 0.0))))
+        k, small = self.terms.index(row.term), self._calibration(len(self.terms) - 1)
+        row.ci_low, row.ci_high = fit.profile_interval(
+            k, small.critical_root(self.options.confidence)
+        )
+        row.p_value = small.p_value(fit.signed_root(k, 0.0))
 
     def _predictors(self, fit: LinearFit) -> Iterator[PredictorModel]:
         for index, name in enumerate(self.model.names[:-1]):

@@ -13,7 +13,7 @@ from sublod.stats.arrays import Floats
 from sublod.stats.errors import ModelError
 from sublod.stats.formula.bounds import transform_bounds
 from sublod.stats.formula.design import build_design
-from sublod.stats.formula.evaluate import as_numbers, evaluate
+from sublod.stats.formula.evaluate import Factor, evaluate
 from sublod.stats.formula.syntax import Node, Number, names_in
 from sublod.stats.formula.terms import Formula, Term
 from sublod.stats.likelihood.identify import require_identified
@@ -28,6 +28,7 @@ _USE_IMPUTE = "Use an impute job."
 class Covariates:
     values: Floats  # (q, n)
     names: list[str]
+    spans: dict[Term, slice]
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Regressors:
     lower: Floats  # (d, n)
     upper: Floats
     through_origin: bool  # the first covariate is an intercept for the predictors' model alone
+    coefficients: list[str]  # of the response, in the formula's order
 
 
 def is_complete(term: Term, table: Table) -> bool:
@@ -48,7 +50,7 @@ def covariates_of(formula: Formula, table: Table) -> Covariates:
     terms = replace(formula, response=Number(0), offsets=[])
     design = build_design(terms, formula_data(terms, table, {}), table.n_rows)
     require_estimable(design)
-    return Covariates(design.x[0], design.names)
+    return Covariates(design.x[0], design.names, design.spans)
 
 
 def bounds_of(node: Node, formula: Formula, table: Table) -> tuple[Floats, Floats]:
@@ -57,8 +59,10 @@ def bounds_of(node: Node, formula: Formula, table: Table) -> tuple[Floats, Float
     data = formula_data(alone, table, {})
     unknown = [table.by_name[name] for name in alone.variables if table.by_name[name].unknown.any()]
     if not unknown:
-        values = as_numbers(node, evaluate(node, data))[0]
-        return values, values
+        values = evaluate(node, data)
+        if isinstance(values, Factor):
+            raise ModelError(f"{node} holds categories, where numbers are needed. {_USE_IMPUTE}")
+        return values[0], values[0]
     column = unknown[0]
     if len(unknown) > 1:
         raise ModelError(f"{node} combines incomplete columns. {_USE_IMPUTE}")
@@ -81,23 +85,34 @@ def read_regressors(formula: Formula, table: Table) -> Regressors:
         lower[-1], upper[-1] = lower[-1] - shift, upper[-1] - shift
 
     complete = replace(formula, terms=[term for term in formula.terms if term not in incomplete])
-    through_origin = not formula.intercept and not any(
-        len(term) == 1 and _is_factor(term[0], formula, table) for term in complete.terms
-    )
-    covariates = covariates_of(
-        replace(complete, intercept=formula.intercept or through_origin), table
-    )
+    covariates, through_origin = _spanning_a_constant(complete, table)
     names = list(map(str, nodes))
     for index, name in enumerate(names):
         require_identified(
             name, lower[index], upper[index], covariates.values, covariates.names, index
         )
-    return Regressors(covariates, names, lower, upper, through_origin)
+    own = covariates.names[through_origin:]
+    coefficients = own[: formula.intercept] + [
+        name
+        for term in formula.terms
+        for name in ([str(term[0])] if term in incomplete else own[covariates.spans[term]])
+    ]
+    return Regressors(covariates, names, lower, upper, through_origin, coefficients)
 
 
-def _is_factor(node: Node, formula: Formula, table: Table) -> bool:
-    alone = replace(formula, response=node, terms=[], offsets=[])
-    return not isinstance(evaluate(node, formula_data(alone, table, {})), np.ndarray)
+def _spanning_a_constant(formula: Formula, table: Table) -> tuple[Covariates, bool]:
+    """A predictor's mean is not zero, so its model needs a constant where the formula has none."""
+    ones = np.ones((1, table.n_rows))
+    given = Covariates(ones[:0], [], {})
+    if formula.intercept or formula.terms:
+        given = covariates_of(formula, table)
+        if formula.intercept or np.allclose(
+            np.linalg.lstsq(given.values.T, ones[0])[0] @ given.values, 1, atol=1e-7
+        ):
+            return given, False
+    return Covariates(
+        np.vstack([ones, given.values]), ["(Intercept)", *given.names], given.spans
+    ), True
 
 
 def _require_distinct(nodes: Sequence[Node], formula: Formula, table: Table) -> None:

@@ -13,7 +13,7 @@ from sublod.stats.likelihood.marginal import evidence_against_log, fit_marginal
 from sublod.tables.table import NumberColumn
 
 CLEAR = 2.0  # in log-likelihood: odds of about 7 to 1
-_MATCH_FROM = 0.005  # of a normal's mass below zero, where cutting it off moves the mean 0.015 SD
+FLOOR_MATTERS = 0.005  # of a normal's mass below zero, where cutting it off moves the mean 0.015 SD
 
 
 def choose_scales(columns: Sequence[NumberColumn], formulas: Sequence[Formula]) -> dict[str, Scale]:
@@ -54,15 +54,19 @@ def measured(column: NumberColumn, scale: Scale, is_count: bool) -> Measured:
     A nondetect then lies between zero and its limit. A missing value cannot just be cut off at
     zero where that matters, as the mean would rise: it is borrowed from a similar row.
     """
-    no_negatives = (column.detected >= 0).all() and (column.upper[column.unknown] > 0).all()
-    if column.scale != "auto" or not no_negatives or _has_negative_bound(column):
+    if not has_floor(column):
         return Measured(column.lower, column.upper, scale)
     floored = np.maximum(column.lower, 0.0)
     can_match = scale == "identity" and column.missing.any() and len(column.detected) > 1
-    if can_match and (is_count or mass_below_zero(column) > _MATCH_FROM):
+    if can_match and (is_count or mass_below_zero(column) > FLOOR_MATTERS):
         lower = np.where(column.missing, -np.inf, floored)
         return Measured(lower, column.upper, scale, match_gaps=True)
     return Measured(floored, column.upper, scale)
+
+
+def has_floor(column: NumberColumn) -> bool:
+    no_negatives = (column.detected >= 0).all() and (column.upper[column.unknown] > 0).all()
+    return column.scale == "auto" and bool(no_negatives) and not _has_negative_bound(column)
 
 
 def mass_below_zero(column: NumberColumn) -> float:

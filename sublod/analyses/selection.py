@@ -4,6 +4,7 @@ The API runs this before it accepts a job, so it must stay free of compiled kern
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -23,6 +24,7 @@ from sublod.stats.arrays import Ints
 from sublod.stats.errors import ModelError
 from sublod.stats.formula.syntax import Name, Number
 from sublod.stats.formula.terms import Formula
+from sublod.stats.likelihood.identify import require_identified
 from sublod.tables.filled import complete
 from sublod.tables.table import NumberColumn, Table, TextColumn, resolve_name
 
@@ -69,19 +71,36 @@ def _numeric(
     return columns
 
 
-def select_correlation(
-    options: CorrelateOptions, table: Table
-) -> tuple[list[NumberColumn], Covariates, list[NumberColumn]]:
-    """The columns to correlate, the complete columns to adjust for, and the incomplete ones."""
+@dataclass(frozen=True)
+class Correlated:
+    columns: list[NumberColumn]
+    left_out: dict[str, str]  # with the reason
+    covariates: Covariates  # the complete columns to adjust for
+    adjusters: list[NumberColumn]  # the incomplete ones
+
+
+def select_correlation(options: CorrelateOptions, table: Table) -> Correlated:
     adjust = _resolved(options.adjust, table, "adjust")
     columns = _numeric(options.columns, table, adjust, fewest=2)
     if len(columns) > limits.CORRELATED:
         message = f"There are {len(columns)} columns, and the limit is {limits.CORRELATED}."
         raise InputError("job_too_large", message, field="columns")
-    everything = Formula(Number(0), [(Name(name),) for name in adjust], True, [])
-    require_usable(everything, table, "adjust")
+    covariates, adjusters = _adjustment(adjust, table)
+    reasons = {column.name: _unfit(column, covariates, len(adjusters)) for column in columns}
+    left_out = {name: reason for name, reason in reasons.items() if reason}
+    if len(columns) - len(left_out) < 2:
+        name, reason = next(iter(left_out.items()))
+        message = f"No pair is left without {name!r}: {reason}"
+        raise InputError("not_estimable", message, field="columns", column=name)
+    return Correlated(
+        [c for c in columns if c.name not in left_out], left_out, covariates, adjusters
+    )
+
+
+def _adjustment(names: list[str], table: Table) -> tuple[Covariates, list[NumberColumn]]:
+    require_usable(Formula(Number(0), [(Name(name),) for name in names], True, []), table, "adjust")
     incomplete = []
-    for column in (table.by_name[name] for name in adjust if table.by_name[name].unknown.any()):
+    for column in (table.by_name[name] for name in names if table.by_name[name].unknown.any()):
         if not isinstance(column, NumberColumn) or column.is_binary:
             message = f"{column.name!r} is a category with gaps. Fill them or use an impute job."
             raise InputError("bad_column", message, field="adjust", column=column.name)
@@ -89,11 +108,24 @@ def select_correlation(
     if len(incomplete) > MOST_INCOMPLETE - 2:
         message = f"At most {MOST_INCOMPLETE - 2} columns to adjust for may be incomplete."
         raise InputError("job_too_large", message, field="adjust")
-    terms = [(Name(name),) for name in adjust if not table.by_name[name].unknown.any()]
+    terms = [(Name(name),) for name in names if not table.by_name[name].unknown.any()]
     try:
-        return columns, covariates_of(Formula(Number(0), [*terms], True, []), table), incomplete
+        return covariates_of(Formula(Number(0), [*terms], True, []), table), incomplete
     except ModelError as error:
         raise InputError("bad_analysis", str(error), field="adjust") from None
+
+
+def _unfit(column: NumberColumn, given: Covariates, adjusters: int) -> str | None:
+    if reason := obstacle(column):
+        return f"{reason}."
+    detects = int((np.isfinite(column.lower) & np.isfinite(column.upper)).sum())
+    if detects < (needed := len(given.names) + adjusters + 2):
+        return f"it has {detects} detects, and a correlation needs {needed}."
+    try:
+        require_identified("it", column.lower, column.upper, given.values, given.names, 0)
+    except ModelError as error:
+        return str(error)
+    return None
 
 
 def select_description(

@@ -9,43 +9,39 @@ from sublod.analyses.formulas import formula_data
 from sublod.schemas.likelihood import Comparison, Shortcut
 from sublod.stats.arrays import Bools, Floats
 from sublod.stats.errors import ModelError
-from sublod.stats.formula.design import Design, build_design
+from sublod.stats.formula.design import build_design
+from sublod.stats.formula.evaluate import Factor
 from sublod.stats.formula.terms import Formula
-from sublod.stats.regression import fit_regression, response_values
+from sublod.stats.regression import fit_regression
 from sublod.tables.table import NumberColumn, Table
 
 
-def compare(formula: Formula, table: Table, confidence: float) -> tuple[list[str], Comparison]:
-    """The names of the formula's coefficients, in R's order, and the two shortcuts."""
+def compare(formula: Formula, table: Table, confidence: float) -> Comparison:
     columns = [table.by_name[name] for name in formula.variables]
     incomplete = [c for c in columns if isinstance(c, NumberColumn) and c.unknown.any()]
-    draws = {column.name: _substitutes(column)[None] for column in incomplete}
-    design = build_design(formula, formula_data(formula, table, draws))
+    data = formula_data(formula, table, {c.name: _substitutes(c)[None] for c in incomplete})
+
+    def least_squares(rows: Bools) -> Shortcut:
+        kept = {
+            name: replace(v, codes=v.codes[:, rows]) if isinstance(v, Factor) else v[:, rows]
+            for name, v in data.items()
+        }
+        try:
+            design = build_design(formula, kept)
+            fits = fit_regression(design, "gaussian")
+        except ModelError as error:
+            return Shortcut(n=int(rows.sum()), error=str(error))
+        coefficients = fitted_rows(design.names, fits, fits.df, confidence)[0]
+        return Shortcut(n=int(rows.sum()), coefficients=coefficients)
+
     detected, present = np.ones((2, table.n_rows), dtype=bool)
     for column in incomplete:
         detected, present = detected & ~column.unknown, present & ~column.missing
-    return design.names, Comparison(
-        complete_cases=_least_squares(design, detected, confidence),
-        half_lod=_least_squares(design, present, confidence),
-    )
+    return Comparison(complete_cases=least_squares(detected), half_lod=least_squares(present))
 
 
 def _substitutes(column: NumberColumn) -> Floats:
     """Half a positive limit, any other limit itself, an interval's middle. Gaps are dropped."""
     lower, upper = column.lower[column.unknown], column.upper[column.unknown]
     lower = np.where(np.isinf(lower), np.minimum(upper, 0.0), lower)
-    values = np.where(np.isinf(upper), lower, (lower + upper) / 2)
-    placeholder = np.append(column.detected, values[column.censored[column.unknown]])[0]
-    return np.where(column.missing[column.unknown], placeholder, values)
-
-
-def _least_squares(design: Design, rows: Bools, confidence: float) -> Shortcut:
-    y, n = response_values(design, "gaussian"), int(rows.sum())
-    if not rows.all():
-        x, offset = design.x.compress(rows, axis=2), design.offset[:, rows]
-        design = replace(design, response=y[:, rows], x=x, offset=offset)
-    try:
-        fits = fit_regression(design, "gaussian")
-    except ModelError as error:
-        return Shortcut(n=n, error=str(error))
-    return Shortcut(n=n, coefficients=fitted_rows(design.names, fits, fits.df, confidence)[0])
+    return np.where(np.isinf(upper), lower, (lower + upper) / 2)

@@ -89,3 +89,10 @@ def test_kendalls_tau_counts_every_pair(rows):
 
     expected = (signs(*bounds[0]) * signs(*bounds[1])).sum() / (len(rows) * (len(rows) - 1))
     assert kendall_tau(*(rank_intervals(*b) for b in bounds))[0] == pytest.approx(expected)
+
+
+def test_pairs_that_the_data_cannot_speak_for_get_no_number():
+    apart = {"x": ["<1"] * 6 + [2, 3, 4, 5, 6, 7], "y": [2, 3, 4, 5, 6, 7] + ["<1"] * 6}
+    assert run("correlate", make_table(apart))["pairs"][0]["error"] == "No row has both detected."
+    explained = {"x": [-1, 2, 3, 4, 5, 6], "y": [-2, 4, 6, 8, 10, 12], "z": [3, 1, 4, 1, 5, 9]}
+    assert run("correlate", make_table(explained), adjust=["x"])["pairs"][0]["estimate"] is None

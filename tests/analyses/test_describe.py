@@ -130,3 +130,19 @@ def test_any_small_sample_gives_ordered_figures(cells):
             ]
             assert numbers == sorted(numbers)
     assert summary["n"] == len(cells)
+
+
+@pytest.mark.parametrize("lowest", [3.1, 0])
+def test_concentrations_never_get_a_negative_figure(lowest):
+    summary = describe(["<0.5"] * 15 + [lowest, 4.2, 5, 6.3, 7.7])
+    for method in (summary["mle"], summary["ros"]):
+        assert 23.2 / 20 - 1e-9 <= method["mean"]["estimate"] < method["ucl95"]
+        assert min(figure["ci_low"] or 0 for figure in method["quantiles"]) >= 0
+
+
+def test_a_geometric_mean_is_given_on_the_identity_scale_too(rng):
+    x = rng.normal(10, 2.5, 500)
+    summary = describe(reported(x, 6))
+    assert summary["scale"] == "identity"
+    means = [summary[method]["geometric_mean"]["estimate"] for method in METHODS]
+    assert means == pytest.approx([stats.gmean(x)] * 3, rel=0.02)

@@ -71,7 +71,9 @@ def test_estimates_errors_and_profiles_agree_with_a_plain_likelihood(rng, interc
     assert row["std_error"] == pytest.approx(np.linalg.inv(hessian)[0, 0] ** 0.5, rel=2e-3)
     for slope, p in ((row["ci_low"], 0.05), (row["ci_high"], 0.05), (0, row["p_value"])):
         held = optimize.minimize(lambda rest, b=slope: deviance([b, *rest]), best.x[1:], tol=1e-9)
-        assert stats.chi2.sf(2 * (held.fun - best.fun), 1) == pytest.approx(p, rel=1e-4)
+        df = 38 - intercept
+        f = df * np.expm1(2 * (held.fun - best.fun) / 40)
+        assert stats.f.sf(f, 1, df) == pytest.approx(p, rel=1e-4)
 
 
 def test_a_simulated_likelihood_reports_its_noise_and_agrees_with_imputation(rng):
@@ -135,6 +137,9 @@ def test_the_shortcuts_are_least_squares(rng):
         ("y ~ x * w", "x:w is an interaction"),
         ("y ~ x + log(x)", "stands in two terms"),
         ("y ~ I(x^2)", "not a log, a root or a rescaling"),
+        ("I(w > 1) ~ x", "holds categories"),
+        ("I(2 * w) ~ w", "do not identify"),
+        ("I(w/w) ~ x", "One value would fit"),
         ("y ~ gappy", "category with gaps"),
         ("y ~ log(x - 1)", "no finite value in row"),
     ],
@@ -150,3 +155,33 @@ def test_what_cannot_be_fitted_is_refused_by_name(rng, formula, message):
     }  # fmt: skip
     with pytest.raises(InputError, match=message):
         run("fit", make_table(columns), formula=formula)
+
+
+@pytest.mark.parametrize("intervals", ["profile", "wald"])
+def test_with_nothing_censored_intervals_are_those_of_least_squares(intervals):
+    table = make_table({"x": range(1, 9), "y": [2.1, 1.3, 3.9, 2.2, 2.4, 4.9, 2.8, 4.4]})
+    fit = run("fit", table, formula="y ~ x", intervals=intervals)
+    for key in ("ci_low", "ci_high", "p_value"):
+        exact = column(fit["comparison"]["complete_cases"]["coefficients"], key)
+        np.testing.assert_allclose(column(fit["coefficients"], key), exact, atol=1e-5)
+    assert fit["coefficients"][1]["p_value"] == pytest.approx(0.101, abs=5e-4)  # R's lm
+
+
+def test_a_shortcut_that_has_no_answer_does_not_sink_the_fit():
+    table = make_table({"x": ["<1", "<1", 2, 3, 4, 5, 6, 7, 3], "y": [1, 2, 3, 4, 6, 5, 8, 7, 2]})
+    fit = run("fit", table, formula="y ~ log(x - 0.6)")
+    assert (fit["converged"], "no finite value" in fit["comparison"]["half_lod"]["error"]) == (
+        True,
+        True,
+    )
+
+
+def test_cell_means_are_the_same_model_as_an_interaction():
+    table = make_table(
+        {"y": ["<1", 2, 3, 4, 6, 5, 8, 7, 2, 3, 5, 4], "g": [*"ab" * 6], "h": [*"uuvv" * 3]}
+    )
+    means, effects = (
+        run("fit", table, formula=f"log(y) ~ {terms}") for terms in ("0 + g:h", "g * h")
+    )
+    assert means["aic"] == pytest.approx(effects["aic"])
+    assert list(column(means["coefficients"], "term")) == ["ga:hu", "gb:hu", "ga:hv", "gb:hv"]

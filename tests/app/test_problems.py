@@ -32,6 +32,21 @@ def problem(reply, status):
         ("jobs", IMPUTE | {"iteration": 5}, {"field": "iteration"}),
         ("jobs", IMPUTE | {"dataset": NOBODY}, {"field": "dataset"}),
         ("jobs", IMPUTE | {"analyses": [{"formula": "lead ~ ("}]}, {"field": "analyses.0.formula"}),
+        (
+            "jobs",
+            {"kind": "fit", "dataset": EXAMPLE_DATASET, "formula": "lead ~ zinc * site"},
+            {"field": "formula"},
+        ),
+        (
+            "jobs",
+            {"kind": "describe", "dataset": EXAMPLE_DATASET, "quantiles": [2]},
+            {"field": "quantiles.0"},
+        ),
+        (
+            "jobs",
+            {"kind": "correlate", "dataset": {"columns": {"x": ["<1"] * 4, "y": [1, 2, 3, 4]}}},
+            {"column": "x"},
+        ),
         ("jobs", {"kind": "guess"}, {"field": "kind"}),
         (
             "jobs",

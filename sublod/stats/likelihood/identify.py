@@ -19,6 +19,10 @@ def require_identified(
             f"{name} has {count} detects, and its model has {needed} terms. It needs more detects "
             "than terms. Take terms out, or use an impute job, whose prior keeps them finite."
         )
+    if not lower.max() - upper.min() > 1e-12 * np.abs(lower[pinned]).max():
+        raise ModelError(
+            f"One value would fit all cells of {name}, so nothing shows how it varies."
+        )
     x = covariates / np.sqrt(np.einsum("kn,kn->k", covariates, covariates))[:, None]
     sizes, directions = np.linalg.eigh((x * pinned) @ x.T)
     free = directions[:, sizes < 1e-13]

@@ -11,6 +11,7 @@ from sublod.stats.likelihood.marginal import NARROWEST
 from sublod.stats.likelihood.rows import Rows, joint_likelihood
 from sublod.stats.likelihood.tobit import Tobit, expand
 
+_NO_RESIDUAL = 3e-5  # of a variable's own SD
 _DIFFERENCE = 1e-6  # relative step for differences of the exact gradient
 
 
@@ -93,6 +94,10 @@ class JointLikelihood:
             self.theta(free), self._known_gram, self.n, self.rows, self.points, self.shifts
         )
         return Point(free, value, gradient[self.is_free], gram)
+
+    def fits_exactly(self, point: Point) -> bool:
+        """Some residual SD is vanishing, so the likelihood has no maximum."""
+        return bool(point.free[self._diagonal].max() > 1 / _NO_RESIDUAL)
 
     def start(self) -> Floats:
         """Least squares with each censored cell at its limit."""

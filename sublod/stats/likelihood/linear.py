@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtri
 
 from sublod.stats.arrays import Floats
 from sublod.stats.likelihood.joint import JointLikelihood
@@ -122,9 +121,8 @@ class LinearFit:
     def _information(self) -> Floats:
         return np.linalg.pinv(self.covariance, hermitian=True).astype(np.float64)
 
-    def profile_interval(self, k: int, confidence: float) -> tuple[float, float]:
-        """An end that the likelihood never reaches is infinite."""
-        z = float(ndtri((1 + confidence) / 2))
+    def profile_interval(self, k: int, z: float) -> tuple[float, float]:
+        """Where the signed root reaches -`z` and `z`. An end that it never reaches is infinite."""
         return self._profile_end(k, -z), self._profile_end(k, z)
 
     def _profile_end(self, k: int, z: float) -> float:

@@ -83,22 +83,21 @@ def maximise(likelihood: JointLikelihood, constraints: Floats, rng: np.random.Ge
 
 
 def _maximise(likelihood: JointLikelihood, point: Point, basis: Floats) -> Maximum:
-    upper_bound = likelihood.complete_information(point)
-    inverse = restricted_inverse(upper_bound, basis)
-    for _ in range(4):
-        point = climb(likelihood, point, inverse, _CONVERGED / 10)
-        information = basis.T @ likelihood.information(point) @ basis
-        complete = basis.T @ likelihood.complete_information(point) @ basis
-        try:
-            np.linalg.cholesky(information - _FLAT * complete)
-            inverse = basis @ np.linalg.solve(information, basis.T)
-        except np.linalg.LinAlgError:
-            return Maximum(point, None, False, [])
-        if not np.isfinite(inverse).all():
-            return Maximum(point, None, False, [])
-        step = inverse @ point.gradient
-        if step @ point.gradient < _CONVERGED:
-            return Maximum(likelihood.at(point.free + step), inverse, True, [])
+    try:
+        inverse = restricted_inverse(likelihood.complete_information(point), basis)
+        for _ in range(4):
+            point = climb(likelihood, point, inverse, _CONVERGED / 10)
+            information = likelihood.information(point)
+            margin = information - _FLAT * likelihood.complete_information(point)
+            np.linalg.cholesky(basis.T @ margin @ basis)  # raises where the likelihood is flat
+            inverse = restricted_inverse(information, basis)
+            if likelihood.fits_exactly(point) or not np.isfinite(inverse).all():
+                return Maximum(point, None, False, [])
+            step = inverse @ point.gradient
+            if step @ point.gradient < _CONVERGED:
+                return Maximum(likelihood.at(point.free + step), inverse, True, [])
+    except np.linalg.LinAlgError:
+        return Maximum(point, None, False, [])
     return Maximum(point, inverse, False, [])
 
 

@@ -66,13 +66,15 @@ def ros_summary(
     sample: OneSided,
     logged: bool,
     constant: float,
+    floor: float,
     levels: Floats,
     confidence: float,
     rng: np.random.Generator,
 ) -> Summary:
     """The line is fitted to the logs if `logged`. The sample needs two different detects.
 
-    The i-th of n values is plotted at (i - `constant`) / (n + 1 - 2 `constant`).
+    The i-th of n values is plotted at (i - `constant`) / (n + 1 - 2 `constant`). No stand-in is
+    under `floor`.
     """
     sign, n = sample.sign, int(sample.counts.sum())
     values = sign * np.log(sign * sample.values) if logged else sample.values
@@ -80,7 +82,9 @@ def ros_summary(
     def figures(counts: Floats) -> Floats:
         filled = sign * _complete(values, sample.detected, counts, n, constant)
         filled.sort(axis=1)
-        x, logs = (np.exp(filled), filled) if logged else (filled, filled[:, :2] * np.nan)
+        x, logs = (
+            (np.exp(filled), filled) if logged else (filled.clip(min=floor), filled[:, :2] * np.nan)
+        )
         place = levels * (n - 1)
         low, share = place.astype(int), place % 1
         quantiles = x[:, low] * (1 - share) + x[:, np.minimum(low + 1, n - 1)] * share

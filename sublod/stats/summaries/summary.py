@@ -1,6 +1,9 @@
 """What every method reports."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
 
 from sublod.stats.arrays import Floats
 
@@ -14,3 +17,11 @@ class Summary:
     ucl: float  # the one-sided 95% upper confidence limit of the mean
     mean_std_error: float
     sdlog: float
+
+    def with_logs_of(self, other: Self) -> Self:
+        moments = np.vstack([self.moments[:2], other.moments[2]])
+        return replace(self, moments=moments, sdlog=other.sdlog)
+
+    def at_least(self, floor: float) -> Self:
+        moments, quantiles = self.moments.clip(min=floor), self.quantiles.clip(min=floor)
+        return replace(self, moments=moments, quantiles=quantiles)

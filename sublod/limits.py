@@ -5,6 +5,7 @@ COLUMNS = 5_000
 IMPUTATIONS = 1_000
 ITERATIONS = 10_000
 FILLS = 100_000_000  # imputations times unknown cells
+UPDATES = 20_000_000  # imputations times iterations times columns, each of which is traced
 MODEL_CELLS = 50_000_000  # rows times the columns of the imputation model, levels counted singly
 ANALYSES = 100
 CORRELATED = 1_000  # columns

@@ -7,11 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from sublod.analyses.cautions import about
-from sublod.analyses.plan import obstacle
 from sublod.analyses.provenance import provenance
 from sublod.analyses.scales import CLEAR, FLOOR_MATTERS, has_floor, is_positive, mass_below_zero
 from sublod.analyses.selection import select_description
 from sublod.analyses.stages import Done, ItemRunner
+from sublod.analyses.usable import obstacle
 from sublod.schemas.common import Notice
 from sublod.schemas.jobs import DescribeOptions
 from sublod.schemas.likelihood import (

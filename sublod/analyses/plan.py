@@ -6,16 +6,14 @@ The API runs this before it accepts a job, so it must stay free of compiled kern
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from sublod import limits
 from sublod.analyses.formulas import factor_names, formula_field, read_formulas, rehearse
 from sublod.analyses.mirrors import find_mirrors
+from sublod.analyses.usable import obstacle, require_usable, varying
 from sublod.errors import InputError
 from sublod.schemas.common import Notice
 from sublod.schemas.jobs import Analysis, ImputeOptions
-from sublod.stats.formula.syntax import names_in
-from sublod.stats.formula.terms import MOST_TERMS, Formula
+from sublod.stats.formula.terms import Formula
 from sublod.stats.imputation.schedule import FEWEST_IMPUTATIONS
 from sublod.tables.table import Column, NumberColumn, Table, TextColumn, name_list, resolve_name
 
@@ -80,6 +78,9 @@ def check_imputation(options: ImputeOptions, table: Table) -> None:
             "Lower m, or choose fewer columns.",
             field="m",
         )
+    if m * (options.iterations or 0) * len(plan.columns) > limits.UPDATES:
+        message = f"m times iterations times columns exceeds {limits.UPDATES:,}."
+        raise InputError("job_too_large", message, field="iterations")
     width = sum(len(c.levels) if isinstance(c, TextColumn) else 1 for c in plan.columns)
     if width * max(table.n_rows, width) > limits.MODEL_CELLS:
         raise InputError(
@@ -100,7 +101,7 @@ def plan_pooling(analyses: Sequence[Analysis], imputation: Plan, table: Table) -
         unlevelled = factor_names([formula]) - factor_names(imputation.formulas)
         absent = [
             f"factor({name})" if name in modelled else name
-            for name in _varying(formula, table)
+            for name in varying(formula, table)
             if name not in modelled or (name in unlevelled and _gaps_are_continuous(table, name))
         ]
         if absent:
@@ -119,18 +120,6 @@ def _gaps_are_continuous(table: Table, name: str) -> bool:
     return isinstance(column, NumberColumn) and bool(column.missing.any()) and not column.is_binary
 
 
-def _varying(formula: Formula, table: Table) -> list[str]:
-    """A formula's columns, less those in an offset that are constant, as equal follow-up is."""
-    offsets = names_in(*formula.offsets)
-    return [
-        name
-        for name in formula.variables
-        if name not in offsets
-        or table.by_name[name].unknown.any()
-        or not obstacle(table.by_name[name])
-    ]
-
-
 def check_pooling(analyses: Sequence[Analysis], source: ImputeOptions, table: Table) -> None:
     if source.m == 1:
         message = "Pooling needs 2 or more imputations, and that job has 1."
@@ -141,42 +130,6 @@ def check_pooling(analyses: Sequence[Analysis], source: ImputeOptions, table: Ta
 def _rehearse_all(analyses: Sequence[Analysis], formulas: Sequence[Formula], table: Table) -> None:
     for index, (analysis, formula) in enumerate(zip(analyses, formulas, strict=True)):
         rehearse(analysis, formula, table, formula_field(index))
-
-
-def require_usable(formula: Formula, table: Table, field: str) -> None:
-    for name in _varying(formula, table):
-        column = table.by_name[name]
-        if reason := obstacle(column):
-            message = f"{name} cannot be analysed: {reason}."
-            raise InputError("not_estimable", message, field=field, column=name)
-        require_declared(column, field)
-
-
-def require_declared(column: Column, field: str) -> None:
-    if isinstance(column, NumberColumn) and column.undeclared_flag:
-        raise InputError(
-            "undeclared_flag",
-            f"{column.undeclared_flag!r} seems to mark the nondetects of {column.name!r}. Upload "
-            "the table with it as that analyte's flag or, if it is none, with a role under roles.",
-            field=field,
-            column=column.name,
-        )
-
-
-def obstacle(column: Column) -> str | None:
-    """Why no distribution can be fitted to a column, if none can."""
-    if column.unknown.all() and not (isinstance(column, NumberColumn) and column.censored.any()):
-        return "it has no values"
-    if isinstance(column, TextColumn):
-        if len(column.levels) > MOST_TERMS:
-            return f"it has more than {MOST_TERMS} levels"
-        return "all its values are the same" if len(column.levels) == 1 else None
-    if not (np.isfinite(column.lower) & np.isfinite(column.upper)).any():
-        return "it has no detected value"
-    ends = np.array([column.lower.max(), column.upper.min()])
-    if ends[0] - ends[1] <= 1e-12 * np.abs(ends).max():
-        return "one value would fit all its cells, so nothing shows how it varies"
-    return None
 
 
 def _scarcity(column: Column) -> list[Notice]:

@@ -10,7 +10,6 @@ import numpy as np
 
 from sublod import limits
 from sublod.analyses.formulas import read_formula_of
-from sublod.analyses.plan import obstacle, require_declared, require_usable
 from sublod.analyses.regressors import (
     MOST_INCOMPLETE,
     Covariates,
@@ -18,6 +17,7 @@ from sublod.analyses.regressors import (
     covariates_of,
     read_regressors,
 )
+from sublod.analyses.usable import obstacle, require_declared, require_usable
 from sublod.errors import InputError
 from sublod.schemas.jobs import CorrelateOptions, DescribeOptions, FitOptions
 from sublod.stats.arrays import Ints

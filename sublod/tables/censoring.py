@@ -45,6 +45,12 @@ def to_intervals(cells: Cells, given: Limits) -> tuple[Floats, Floats, list[Noti
         "missing_limit",
         "{} is over range with no limit. Give this analyte a uloq.",
     )
+    if (cells.value[cells.of(Kind.NUMBER)] > 0).all():
+        cells.refuse(
+            cells.of(Kind.NONDETECT) & (upper == 0),
+            "missing_limit",
+            "{} is flagged as a nondetect, and zero is no limit. Give this analyte a lod.",
+        )
     cells.refuse(lower > upper, "empty_interval", "the lower end of {} is above its upper end.")
     size = np.nan_to_num(np.abs([lower, upper]), posinf=0).max(axis=0)
     cells.refuse(size > limits.MAGNITUDE, "number_too_large", f"{{}} is beyond {limits.MAGNITUDE}.")

@@ -29,6 +29,7 @@ def problem(reply, status):
         ),
         ("datasets", {"columns": {str(i): [1] for i in range(5001)}}, {"code": "table_too_large"}),
         ("jobs", IMPUTE | {"m": 0}, {"field": "m"}),
+        ("jobs", IMPUTE | {"m": 1000, "iterations": 10_000}, {"code": "job_too_large"}),
         ("jobs", IMPUTE | {"iteration": 5}, {"field": "iteration"}),
         ("jobs", IMPUTE | {"dataset": NOBODY}, {"field": "dataset"}),
         ("jobs", IMPUTE | {"analyses": [{"formula": "lead ~ ("}]}, {"field": "analyses.0.formula"}),

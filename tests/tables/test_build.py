@@ -136,6 +136,7 @@ def test_rows_may_leave_cells_out():
         ([1, 2], {"lod": 2, "loq": 1}, "limits_out_of_order"),
         ([1, 2], {"lod": {"column": "nope"}}, "unknown_column"),
         ([1, 2], {"flag": {"column": "f", "nondetect": ["Y"]}}, "flag_never_matches"),
+        ([0, 2], {"flag": {"column": "f", "nondetect": [True]}}, "missing_limit"),
         ([0, 2], {"scale": "log"}, "not_positive"),
         (["1e200", 2], {}, "number_too_large"),
     ],

@@ -28,7 +28,10 @@ def input_hash(table: Table) -> str:
     for column in table.columns:
         if isinstance(column, NumberColumn):
             digest.update(ascii((column.name, column.role, column.unit, column.scale)).encode())
-            digest.update(np.stack([column.lower, column.upper]).astype("<f8").tobytes())
+            rows = np.flatnonzero(column.unknown)
+            digest.update(
+                np.concatenate([column.lower, rows, column.upper[rows]], dtype="<f8").data
+            )
         else:
             digest.update(ascii((column.name, column.role, column.levels)).encode())
             digest.update(column.codes.astype("<i8").tobytes())

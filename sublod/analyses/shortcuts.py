@@ -22,10 +22,16 @@ def compare(formula: Formula, table: Table, confidence: float) -> Comparison:
     data = formula_data(formula, table, {c.name: _substitutes(c)[None] for c in incomplete})
 
     def least_squares(rows: Bools) -> Shortcut:
-        kept = {
-            name: replace(v, codes=v.codes[:, rows]) if isinstance(v, Factor) else v[:, rows]
-            for name, v in data.items()
-        }
+        kept = (
+            data
+            if rows.all()
+            else {
+                name: replace(v, codes=v.codes[:, rows])
+                if isinstance(v, Factor)
+                else v.compress(rows, axis=1)
+                for name, v in data.items()
+            }
+        )
         try:
             design = build_design(formula, kept)
             fits = fit_regression(design, "gaussian")

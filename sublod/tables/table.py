@@ -24,7 +24,7 @@ class NumberColumn:
     scale: ScaleChoice = "auto"
     undeclared_flag: str | None = None  # a column that looks as if it marks this one's nondetects
 
-    @property
+    @cached_property
     def unknown(self) -> Bools:
         return self.lower < self.upper
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
 from itertools import product
 from math import prod
 
@@ -42,11 +43,11 @@ def build_design(formula: Formula, data: Data, n: int | None = None) -> Design:
         spans[term] = slice(len(columns), len(columns) + width)
         for combination in product(*reversed(codings)):  # the first variable varies fastest
             labels, arrays = zip(*reversed(combination), strict=True)
-            columns.append((":".join(labels), prod(arrays, start=np.ones((1, n)))))
+            columns.append((":".join(labels), reduce(np.multiply, arrays)))
     offsets = (as_numbers(part, values[part]) for part in formula.offsets)
     return Design(
         response=response,
-        x=np.stack(np.broadcast_arrays(*(array for _, array in columns)), axis=1),
+        x=np.stack(np.broadcast_arrays(*(array for _, array in columns)), axis=1, dtype=np.float64),
         offset=sum(offsets, start=np.zeros((1, n))),
         names=[name for name, _ in columns],
         spans=spans,

@@ -23,10 +23,11 @@ def require_identified(
         raise ModelError(
             f"One value would fit all cells of {name}, so nothing shows how it varies."
         )
-    x = covariates / np.sqrt(np.einsum("kn,kn->k", covariates, covariates))[:, None]
-    sizes, directions = np.linalg.eigh((x * pinned) @ x.T)
+    scale = np.einsum("kn,kn->k", covariates, covariates) ** -0.5
+    x = covariates.compress(pinned, axis=1)
+    sizes, directions = np.linalg.eigh(x @ x.T * np.outer(scale, scale))
     free = directions[:, sizes < 1e-13]
-    if free.size and (direction := _runaway(free.T @ x, lower, upper)) is not None:
+    if free.size and (direction := _runaway(free.T * scale @ covariates, lower, upper)) is not None:
         term = terms[_culprit(free @ direction, terms)]
         raise ModelError(
             f"{name} is separated by {term}: that coefficient can grow without end, as for a group "

@@ -1,5 +1,4 @@
 import json
-import shutil
 
 import numpy as np
 import pytest
@@ -10,7 +9,7 @@ from sublod.tables.build import table_from_csv
 from sublod.tables.export import stacked_csv
 from tests.helpers import csv_rows, impute, run
 from tests.reference.compare import assert_agrees_with_r
-from tests.reference.generate import HERE, columns, run_r
+from tests.reference.generate import HERE, columns, has_r, run_r
 
 ANALYSES = [{"formula": "log(lead) ~ log(zinc) + site"}]
 
@@ -70,7 +69,7 @@ def test_pool_refuses_a_variable_that_the_imputation_did_not_hold(api):
     assert (reply.status_code, reply.json()["column"]) == (422, "site")
 
 
-@pytest.mark.skipif(not shutil.which("Rscript"), reason="needs R with mice, mitml and jsonlite")
+@pytest.mark.skipif(not has_r(), reason="needs R with mice, mitml and jsonlite")
 def test_r_loads_the_download_and_pools_it_to_the_same_numbers(api, tmp_path):
     saved = json.loads((HERE / "pooling.json").read_text())
     analyses = [{"formula": r["formula"], "family": r["family"]} for r in saved]

@@ -1,5 +1,6 @@
 """Rewrites the saved references: python -m tests.reference.generate (needs R, mice and mitml)."""
 
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -35,6 +36,14 @@ def tobit_columns():
     for side, (lower, upper) in ends.items():
         columns |= {f"{side}_lower": lower, f"{side}_upper": upper}
     return {name: [str(v).replace("nan", "") for v in cells] for name, cells in columns.items()}
+
+
+def has_r():
+    probe = ["Rscript", "-e", "library(mice); library(mitml); library(jsonlite)"]
+    return (
+        shutil.which("Rscript")
+        and not subprocess.run(probe, capture_output=True, check=False).returncode
+    )
 
 
 def run_r(script, stacked):

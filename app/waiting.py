@@ -12,7 +12,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from app.backend import Backend
 from sublod import limits
-from sublod.schemas.jobs import Job
+from sublod.schemas.jobs import TABLES, Job
 
 Prefer = Annotated[
     str | None,
@@ -30,7 +30,7 @@ _RE_READ_SECONDS = 1.0
 def with_links(job: Job) -> Job:
     names = ["events"]
     if job.status not in ("failed", "dismissed"):
-        names += ["result", "imputations", "completed"] if job.kind == "impute" else ["result"]
+        names += ["result", *TABLES.get(job.kind, ())]
     here = f"/v1/jobs/{job.id}"
     job.links = {"self": here} | {name: f"{here}/{name}" for name in names}
     return job

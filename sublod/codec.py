@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 FORMAT = 1
 _ARRAY = "__array__"
-_DTYPES = {"f": "<f8", "i": "<i8"}
+_DTYPES = {"f": "<f8", "i": "<i8", "f4": "<f4", "i4": "<i4", "i2": "<i2", "b1": "|b1"}
 
 
 class FormatError(RuntimeError):
@@ -36,10 +36,11 @@ def pack(value: object) -> bytes:
     def encode(item: object) -> object:
         nonlocal size
         if isinstance(item, np.ndarray):
+            dtype = f"{item.dtype.kind}{item.itemsize}".removesuffix("8")
             if id(item) not in starts:
-                arrays.append(np.ascontiguousarray(item, _DTYPES[item.dtype.kind]).ravel().data)
+                arrays.append(np.ascontiguousarray(item, _DTYPES[dtype]).ravel().data)
                 starts[id(item)], size = size, size + arrays[-1].nbytes
-            return {_ARRAY: [item.dtype.kind, item.shape, starts[id(item)]]}
+            return {_ARRAY: [dtype, item.shape, starts[id(item)]]}
         if isinstance(item, BaseModel):
             return item.model_dump(mode="json")
         if dataclasses.is_dataclass(item):

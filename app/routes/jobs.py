@@ -1,8 +1,8 @@
 """Submitting, following and cancelling jobs."""
 
 import math
-from collections.abc import AsyncIterable
-from contextlib import suppress
+from collections.abc import AsyncIterable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Response
@@ -14,12 +14,14 @@ from app.backend import Backend, UsesBackend
 from app.bodies import JsonBody, JsonBytes, describe
 from app.waiting import Prefer, follow, wait_for, with_links
 from sublod.analyses.inputs import pooling_inputs, table_inputs
+from sublod.analyses.prediction_inputs import prediction_inputs
 from sublod.errors import InputError
 from sublod.schemas.datasets import EXAMPLE_DATASET
-from sublod.schemas.jobs import Job, JobRequest, PoolRequest, TableRequest
+from sublod.schemas.jobs import Job, JobRequest
 from sublod.store.connection import NotFoundError
 from sublod.store.queue import send
 from sublod.tables.build import table_from_json
+from sublod.tables.table import Table
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
 
@@ -35,6 +37,13 @@ _EXAMPLES: dict[str, Any] = {
     "Fit": {"kind": "fit", "dataset": EXAMPLE_DATASET, "formula": "log(lead) ~ log(zinc)"},
     "Correlate": {"kind": "correlate", "dataset": EXAMPLE_DATASET},
     "Describe": {"kind": "describe", "dataset": EXAMPLE_DATASET, "by": "site"},
+    "Selective imputation": {
+        "kind": "impute",
+        "dataset": EXAMPLE_DATASET,
+        "method": "smi_knn",
+        "response": "zinc",
+        "k": 2,
+    },
 }
 _CONTENT = {
     "schema": _REQUEST.schema,
@@ -87,29 +96,38 @@ def delete_job(id: str, backend: UsesBackend) -> Job | Response:
 
 def _accept(body: bytes, backend: Backend) -> Job:
     request = _REQUEST.parse(body)
-    try:
-        inputs = (
-            _pooling(request, backend) if request.kind == "pool" else _on_a_table(request, backend)
-        )
-    except NotFoundError as error:
-        field = "imputation" if request.kind == "pool" else "dataset"
-        raise InputError(f"unknown_{field}", str(error), field=field) from None
-    job, units = backend.jobs.create(request.kind, inputs)
+    job, units = backend.jobs.create(request.kind, _inputs(request, backend))
     send(backend.celery, units)
     return with_links(job)
 
 
-def _on_a_table(request: TableRequest, backend: Backend) -> dict[str, bytes]:
-    if isinstance(request.dataset, str):
-        return table_inputs(request, backend.datasets.table(request.dataset))
-    return table_inputs(request, table_from_json(request.dataset))
+def _inputs(request: JobRequest, backend: Backend) -> dict[str, bytes]:
+    if request.kind == "pool":
+        with _named_in("imputation"):
+            _require(backend.jobs.get(request.imputation), "impute", "imputation", "no_imputations")
+            return pooling_inputs(request, backend.jobs.load)
+    with _named_in("dataset"):
+        given = request.dataset
+        dataset = backend.datasets.table(given) if isinstance(given, str) else given
+    if request.kind == "predict":
+        with _named_in("model"):
+            _require(backend.jobs.get(request.model), "train", "model", "no_model")
+            return prediction_inputs(request, dataset, backend.jobs.load)
+    return table_inputs(
+        request, dataset if isinstance(dataset, Table) else table_from_json(dataset)
+    )
 
 
-def _pooling(request: PoolRequest, backend: Backend) -> dict[str, bytes]:
-    source = backend.jobs.get(request.imputation)
-    if (source.kind, source.status) != ("impute", "successful"):
-        message = (
-            f"Pooling needs a successful impute job. This {source.kind} job is {source.status}."
-        )
-        raise InputError("no_imputations", message, field="imputation")
-    return pooling_inputs(request, backend.jobs.load)
+@contextmanager
+def _named_in(field: str) -> Iterator[None]:
+    """An id in the body that leads nowhere is a fault of that field, and no 404."""
+    try:
+        yield
+    except NotFoundError as error:
+        raise InputError(f"unknown_{field}", str(error), field=field) from None
+
+
+def _require(source: Job, kind: str, field: str, code: str) -> None:
+    if (source.kind, source.status) != (kind, "successful"):
+        message = f"This needs a successful {kind} job. That {source.kind} job is {source.status}."
+        raise InputError(code, message, field=field)

@@ -9,7 +9,8 @@ from fastapi.responses import StreamingResponse
 from app.backend import Backend, UsesBackend
 from app.problems import ProblemError
 from sublod.codec import unpack
-from sublod.schemas.jobs import Job
+from sublod.schemas.jobs import TABLES, Job
+from sublod.schemas.learning import PredictResult, SelectiveResult, TrainResult
 from sublod.schemas.likelihood import CorrelateResult, DescribeResult, FitResult
 from sublod.schemas.results import ImputeResult, PoolResult
 from sublod.tables.export import completed_csv, stacked_csv
@@ -25,9 +26,12 @@ _CSV: dict[str, Any] = {
 Format = Literal["csv"]
 
 
+_OF_IMPUTATIONS = ImputeResult | SelectiveResult | PoolResult
+_OF_LIKELIHOODS = FitResult | CorrelateResult | DescribeResult
+
+
 @router.get(
-    "/result",
-    response_model=ImputeResult | PoolResult | FitResult | CorrelateResult | DescribeResult,
+    "/result", response_model=_OF_IMPUTATIONS | _OF_LIKELIHOODS | TrainResult | PredictResult
 )
 def get_result(id: str, backend: UsesBackend) -> Response:
     _successful(id, backend)
@@ -44,13 +48,14 @@ def get_imputations(
     ] = False,
 ) -> Response:
     """All imputations, stacked, with `.imp` and `.id` counted from 1."""
-    return _download(f"imputations.{format}", stacked_csv(*_imputed(id, backend), include_original))
+    chunks = stacked_csv(*_imputed(id, "imputations", backend), include_original)
+    return _download(f"imputations.{format}", chunks)
 
 
 @router.get("/completed", **_CSV)
 def get_completed(id: str, backend: UsesBackend, format: Format = "csv") -> Response:
     """One table with each cell's best single estimate. Intervals from it are too narrow."""
-    return _download(f"completed.{format}", completed_csv(*_imputed(id, backend)))
+    return _download(f"completed.{format}", completed_csv(*_imputed(id, "completed", backend)))
 
 
 def _successful(id: str, backend: Backend) -> Job:
@@ -63,9 +68,10 @@ def _successful(id: str, backend: Backend) -> Job:
     return job
 
 
-def _imputed(id: str, backend: Backend) -> tuple[Table, Imputations]:
-    if _successful(id, backend).kind != "impute":
-        raise ProblemError(404, "no_imputations", "Only an impute job has imputations.")
+def _imputed(id: str, name: str, backend: Backend) -> tuple[Table, Imputations]:
+    kind = _successful(id, backend).kind
+    if name not in TABLES.get(kind, ()):
+        raise ProblemError(404, "no_imputations", f"A {kind} job has no {name} table.")
     table = unpack(Table, backend.jobs.load(id, "table"))
     return table, unpack(Imputations, backend.jobs.load(id, "imputations"))
 

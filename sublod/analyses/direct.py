@@ -1,31 +1,35 @@
 """A job in the calling process, by the code and the checks that the service uses."""
 
-import math
+from collections.abc import Mapping
 
-from sublod.analyses.inputs import with_seed
-from sublod.analyses.kinds import ON_A_TABLE
-from sublod.analyses.plan import check_imputation
-from sublod.analyses.stages import Done, Runner, advance
+from sublod.analyses.inputs import accept
+from sublod.analyses.kinds import ON_A_TABLE, load_runner
+from sublod.analyses.prediction_inputs import prediction_inputs
+from sublod.analyses.stages import run_to_end
 from sublod.codec import unpack
-from sublod.schemas.jobs import ImputeOptions, TableOptions
-from sublod.schemas.results import ImputeResult
+from sublod.schemas.datasets import DatasetIn
+from sublod.schemas.jobs import ImputeOptions, PredictOptions, TableOptions
+from sublod.schemas.learning import SelectiveResult
+from sublod.schemas.results import ImputeResult, PooledResult
 from sublod.tables.filled import Imputations
 from sublod.tables.table import Table
 
 
-def run_to_end(runner: Runner) -> dict[str, bytes]:
-    outcome = advance(runner, runner.start(), lambda done: None, under=math.inf)
-    assert isinstance(outcome, Done)
-    return outcome.outputs
-
-
 def run_here(options: TableOptions, table: Table) -> dict[str, bytes]:
     """The job's outputs. "result" is its JSON."""
-    return run_to_end(ON_A_TABLE[options.kind][1](with_seed(options), table))
+    return run_to_end(ON_A_TABLE[options.kind][1](accept(options, table), table))
 
 
-def impute_here(options: ImputeOptions, table: Table) -> tuple[ImputeResult, Imputations]:
-    check_imputation(options, table)
+def impute_here(options: ImputeOptions, table: Table) -> tuple[PooledResult, Imputations]:
     outputs = run_here(options, table)
-    result = ImputeResult.model_validate_json(outputs["result"])
-    return result, unpack(Imputations, outputs["imputations"])
+    kind = SelectiveResult if options.is_selective else ImputeResult
+    return kind.model_validate_json(outputs["result"]), unpack(Imputations, outputs["imputations"])
+
+
+def predict_here(
+    trained: Mapping[str, bytes], rows: Table | DatasetIn, confidence: float = 0.9
+) -> dict[str, bytes]:
+    """The outputs of a `predict` job, from those of a `train` job."""
+    request = PredictOptions(kind="predict", model="0" * 32, confidence=confidence)
+    stored = {**trained, **prediction_inputs(request, rows, lambda job, name: trained[name])}
+    return run_to_end(load_runner("predict", request.model, lambda job, name: stored[name]))

@@ -9,7 +9,7 @@ from sublod.analyses.formulas import formula_data
 from sublod.schemas.common import Notice
 from sublod.schemas.jobs import Analysis
 from sublod.schemas.pooling import Estimates, PooledEstimates
-from sublod.schemas.results import AnalysisResult, FactorTest, PooledRow, Row
+from sublod.schemas.results import AnalysisResult, BareRow, FactorTest, MeanRow, PooledRow, Row
 from sublod.stats.arrays import Floats
 from sublod.stats.errors import ModelError
 from sublod.stats.formula.design import Design, build_design
@@ -28,19 +28,23 @@ def analyse(
     formulas: Sequence[Formula],
     table: Table,
     imputations: Imputations,
+    proper: bool = True,
 ) -> list[AnalysisResult]:
     """An analysis that cannot be fitted gives its reason, and leaves the others alone."""
-    return [_analyse(*pair, table, imputations) for pair in zip(analyses, formulas, strict=True)]
+    pairs = zip(analyses, formulas, strict=True)
+    return [_analyse(*pair, table, imputations, proper) for pair in pairs]
 
 
 def _analyse(
-    analysis: Analysis, formula: Formula, table: Table, imputations: Imputations
+    analysis: Analysis, formula: Formula, table: Table, imputations: Imputations, proper: bool
 ) -> AnalysisResult:
     result = AnalysisResult(**analysis.model_dump())
     try:
         design, fits = _fit(analysis, formula, table, imputations)
     except ModelError as error:
         return result.model_copy(update={"error": str(error)})
+    if not proper:
+        return result.model_copy(update=_without_inference(design.names, fits.estimates))
     variances = fits.covariances.diagonal(0, 1, 2)
     result.pooled = pooled_rows(
         design.names, fits.estimates, variances, fits.df, analysis.confidence
@@ -53,6 +57,19 @@ def _analyse(
     df = fits.df if analysis.family == "gaussian" else math.inf
     result.per_imputation = fitted_rows(design.names, fits, df, analysis.confidence)
     return result
+
+
+def _without_inference(terms: Sequence[str], estimates: Floats) -> dict[str, object]:
+    """The estimates and their mean, which is equation 2 of Svahn and Sysoev."""
+    pooled = [
+        MeanRow(term=term, estimate=own.mean(), spread=own.std(ddof=1) if len(own) > 1 else None)
+        for term, own in zip(terms, estimates.T, strict=True)
+    ]
+    each = [
+        [BareRow(term=term, estimate=estimate) for term, estimate in zip(terms, row, strict=True)]
+        for row in estimates
+    ]
+    return {"pooled": pooled, "per_imputation": each}
 
 
 def fitted_rows(terms: Sequence[str], fits: Fits, df: float, confidence: float) -> list[list[Row]]:

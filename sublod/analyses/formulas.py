@@ -47,11 +47,11 @@ def formula_data(formula: Formula, table: Table, draws: Mapping[str, Floats]) ->
     for name in formula.variables:
         column = table.by_name[name]
         values = complete(column, draws.get(name))
-        data[name] = values if isinstance(column, NumberColumn) else _factor(column, values)
+        data[name] = values if isinstance(column, NumberColumn) else as_factor(column, values)
     return data
 
 
-def _factor(column: TextColumn, codes: Floats) -> Factor:
+def as_factor(column: TextColumn, codes: Floats) -> Factor:
     """Levels in R's order: numbers by value, and text by the alphabet whatever its case."""
     labels = column.levels
     if sorted(label.upper() for label in labels) == ["FALSE", "TRUE"]:

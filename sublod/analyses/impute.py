@@ -22,6 +22,7 @@ from sublod.schemas.results import (
     ColumnDiagnostics,
     Diagnostics,
     ImputeResult,
+    PooledRow,
 )
 from sublod.stats.arrays import Floats
 from sublod.stats.imputation import schedule
@@ -141,7 +142,8 @@ class Impute(Runner):
         if self.options.m:
             return self.options.m
         # With no analysis to go by, the share of unknown cells stands in for what they hide.
-        shares = [row.riv / (1 + row.riv) for result in results for row in result.pooled] or [
+        rows = [row for result in results for row in result.pooled if isinstance(row, PooledRow)]
+        shares = [row.riv / (1 + row.riv) for row in rows] or [
             float(column.unknown.mean()) for column in self.plan.columns
         ]
         return min(

@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from sublod.analyses.learning import check_selective, check_training
 from sublod.analyses.plan import check_imputation, check_pooling
 from sublod.analyses.selection import select_correlation, select_description, select_fit
 from sublod.analyses.stages import Load
@@ -14,34 +15,44 @@ from sublod.schemas.jobs import (
     FitOptions,
     ImputeOptions,
     PoolRequest,
+    PredictOptions,
     TableOptions,
+    TrainOptions,
 )
 from sublod.tables.table import Table
 
 T = TypeVar("T", bound=TableOptions)
 
+
+def _check_imputation(options: ImputeOptions, table: Table) -> None:
+    check_imputation(options, table)
+    if options.is_selective:
+        check_selective(options, table)
+
+
 _CHECKS: dict[type[TableOptions], Callable[[Any, Table], object]] = {
-    ImputeOptions: check_imputation,
+    ImputeOptions: _check_imputation,
     FitOptions: select_fit,
     CorrelateOptions: select_correlation,
     DescribeOptions: select_description,
+    TrainOptions: check_training,
+    PredictOptions: lambda options, table: None,  # `new_rows` has checked it against its model
 }
 
 
-def with_seed(request: TableOptions) -> TableOptions:
-    """A request's options without its dataset, and with a seed if it gave none."""
+def accept(request: TableOptions, table: Table) -> TableOptions:
+    """A checked request's options without its dataset, and with a seed if it gave none."""
     kind = next(kind for kind in _CHECKS if isinstance(request, kind))
     options = kind(**{name: getattr(request, name) for name in kind.model_fields})
     if options.seed is None:
         options.seed = secrets.randbelow(2**31)  # small enough for R and JavaScript
+    _CHECKS[kind](options, table)
     return options
 
 
 def table_inputs(request: TableOptions, table: Table) -> dict[str, bytes]:
     """The job keeps its own copy of the table, so that it outlives the dataset."""
-    options = with_seed(request)
-    _CHECKS[type(options)](options, table)
-    return {"request": pack(options), "table": pack(table)}
+    return {"request": pack(accept(request, table)), "table": pack(table)}
 
 
 def pooling_inputs(request: PoolRequest, load: Load) -> dict[str, bytes]:

@@ -17,6 +17,7 @@ from sublod.stats.formula.terms import Formula
 from sublod.stats.imputation.schedule import FEWEST_IMPUTATIONS
 from sublod.tables.table import Column, NumberColumn, Table, TextColumn, name_list, resolve_name
 
+MODELLED = ("analyte", "covariate", "factor")  # roles
 _HEAVY_SHARE = 0.8
 _FEW_DETECTS = 3
 
@@ -33,7 +34,7 @@ class Plan:
 
 
 def plan_imputation(options: ImputeOptions, table: Table) -> Plan:
-    usable = [c.name for c in table.columns if c.role in ("analyte", "covariate", "factor")]
+    usable = [c.name for c in table.columns if c.role in MODELLED]
     listed = [resolve_name(name, table.by_name, "columns") for name in options.columns or []]
     obstacles = {column.name: obstacle(column) for column in table.columns}
     dot = [name for name in listed or usable if not obstacles[name]]
@@ -44,6 +45,8 @@ def plan_imputation(options: ImputeOptions, table: Table) -> Plan:
     # An identifier is no predictor even when listed, unless an analysis uses it as a factor.
     wanted = set(usable) & set(listed or usable)
     analysed = {name for formula in formulas for name in formula.variables}
+    if options.response is not None:
+        analysed.add(resolve_name(options.response, table.by_name, "response"))
     wanted |= analysed
     columns, notices = [], []
     for name, analyte in find_mirrors([c for c in table.columns if c.name in wanted]).items():
@@ -68,7 +71,7 @@ def plan_imputation(options: ImputeOptions, table: Table) -> Plan:
 
 def check_imputation(options: ImputeOptions, table: Table) -> None:
     plan = plan_imputation(options, table)
-    if options.m == 1 and options.analyses:
+    if options.m == 1 and options.analyses and not options.is_selective:
         raise InputError("too_few_imputations", "Pooling needs an m of 2 or more.", field="m")
     m = options.m or FEWEST_IMPUTATIONS
     if m * plan.unknown_cells > limits.FILLS:

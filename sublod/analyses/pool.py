@@ -8,7 +8,7 @@ from sublod.analyses.provenance import versions
 from sublod.analyses.stages import Done, Load, Runner
 from sublod.codec import unpack
 from sublod.schemas.jobs import ImputeOptions, PoolRequest
-from sublod.schemas.results import ImputeResult, PoolResult
+from sublod.schemas.results import PooledResult, PoolResult
 from sublod.tables.filled import Imputations
 
 _ABOUT_ANALYSES = ("analysis_failed", "term_not_in_imputation")
@@ -19,18 +19,21 @@ class Pool(Runner):
         self.request = request
         self.options, self.table = load_inputs(ImputeOptions, request.imputation, load)
         self.imputations = unpack(Imputations, load(request.imputation, "imputations"))
-        self.source = ImputeResult.model_validate_json(load(request.imputation, "result"))
+        self.source = PooledResult.model_validate_json(load(request.imputation, "result"))
 
     def start(self) -> Done:
         analyses, source, table = self.request.analyses, self.source, self.table
         plan = plan_imputation(self.options, table)
-        formulas = plan_pooling(analyses, plan, table)
-        results = analyse(analyses, formulas, table, self.imputations)
+        formulas, proper = plan_pooling(analyses, plan, table), not self.options.is_selective
+        results = analyse(analyses, formulas, table, self.imputations, proper)
         own = self.request.model_dump(include={"imputation", "analyses"})
         settings = source.provenance.settings | own
+        unsupported = unsupported_terms(
+            analyses, formulas, settings["scales"], table, plan.formulas
+        )
         notices = [
             *(notice for notice in source.notices if notice.code not in _ABOUT_ANALYSES),
-            *unsupported_terms(analyses, formulas, settings["scales"], table, plan.formulas),
+            *(unsupported if proper else []),
             *failures(results),
         ]
         used = source.provenance.model_copy(update={"settings": settings, "versions": versions()})

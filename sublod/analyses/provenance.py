@@ -8,14 +8,16 @@ from importlib.metadata import version
 import numpy as np
 
 from sublod import __version__
-from sublod.schemas.jobs import TableOptions
+from sublod.schemas.jobs import ImputeOptions, SelectiveOptions, TableOptions
 from sublod.schemas.results import Provenance
 from sublod.tables.table import NumberColumn, Table
 
 
 def provenance(options: TableOptions, table: Table, **used: object) -> Provenance:
     """`used` holds the settings that the job chose for itself."""
-    settings = options.model_dump(exclude={"kind", "seed"}) | used
+    idle = isinstance(options, ImputeOptions) and not options.is_selective
+    unused = {"kind", "seed", *(SelectiveOptions.model_fields if idle else ())}
+    settings = options.model_dump(exclude=unused) | used
     assert options.seed is not None, "A job's seed is fixed before it runs."
     return Provenance(
         seed=options.seed, settings=settings, input_hash=input_hash(table), versions=versions()
@@ -40,5 +42,5 @@ def input_hash(table: Table) -> str:
 
 @cache
 def versions() -> dict[str, str]:
-    libraries = {name: version(name) for name in ("numpy", "scipy", "numba")}
+    libraries = {name: version(name) for name in ("numpy", "scipy", "numba", "scikit-learn")}
     return {"sublod": __version__, "python": platform.python_version(), **libraries}

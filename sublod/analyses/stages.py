@@ -5,6 +5,7 @@ any order; the next stage merges their parts. All that passes between them is by
 the same result in one process as on many workers.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -97,6 +98,12 @@ def advance(
         ]
         outcome = runner.merge(outcome.state, parts)
     return outcome
+
+
+def run_to_end(runner: Runner) -> dict[str, bytes]:
+    outcome = advance(runner, runner.start(), lambda done: None, under=math.inf)
+    assert isinstance(outcome, Done)
+    return outcome.outputs
 
 
 def _within(split: Split, index: int, progress: Progress) -> Progress:

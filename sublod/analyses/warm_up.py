@@ -2,10 +2,15 @@
 
 import numpy as np
 
-from sublod.analyses.direct import run_to_end
+from sublod.analyses.encoding import fit_encoder
 from sublod.analyses.inputs import pooling_inputs, table_inputs
 from sublod.analyses.kinds import load_runner
+from sublod.analyses.learning import plan_learning
+from sublod.analyses.stages import run_to_end
 from sublod.schemas import jobs
+from sublod.stats.prediction.normal_fills import fit_normal_fills
+from sublod.stats.selective.predictor import train_selective
+from sublod.stats.selective.settings import Settings
 from sublod.tables.table import NumberColumn, Table
 
 _FIRST = "0" * 32
@@ -39,3 +44,12 @@ def warm_up() -> None:
         jobs.DescribeOptions(kind="describe", seed=0, columns=["x"]),
     ):
         run(options.kind, "next", table_inputs(options, table))
+
+    # A whole `train` job would take seconds, so its kernels run alone.
+    encoder = fit_encoder(
+        plan_learning(jobs.TrainOptions(kind="train", response="y"), table), table, None
+    )
+    x, y = encoder.encode(table), encoder.encode_response(table)
+    settings, rng = Settings("smi_knn", k=1, burn_in=0, trees=1), np.random.default_rng(0)
+    train_selective(x, y, settings, 1, rng, lambda done: None).predict(x)
+    fit_normal_fills(x)

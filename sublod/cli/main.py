@@ -1,12 +1,13 @@
 """The commands. Each imports what it needs when it runs, so that `--help` is quick."""
 
+import json
 import os
 import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -70,6 +71,20 @@ def demo() -> None:
 
     with _plain_endings():
         run_demo()
+
+
+@cli.command()
+def simulate(
+    design: Literal["bumps", "radio"],
+    rows: Annotated[int, typer.Option(min=1, max=100_000)] = 500,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+) -> None:
+    """Print a JSON dataset in which every covariate is censored. Its response is y."""
+    import numpy as np
+
+    from sublod.examples.simulators import SIMULATORS
+
+    typer.echo(json.dumps(SIMULATORS[design](np.random.default_rng(seed), rows).dataset()))
 
 
 @cli.command("compile")

@@ -81,7 +81,9 @@ class Analyte(Request):
 class Interference(Request):
     """A row's limits rise to its largest value among `columns`, minus `delta`."""
 
-    delta: Annotated[Number, Field(gt=0)]
+    delta: Annotated[Number, Field(gt=0)] | None = Field(
+        None, description="Default: the farthest that a detect lies under its row's largest value."
+    )
     columns: list[str] = Field(min_length=1)
 
 

@@ -1,14 +1,15 @@
 """Requests for work, and the job that tracks one."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, Discriminator, Field, Tag
+from pydantic import BaseModel, Discriminator, Field, Tag, model_validator
 
 from sublod import limits
-from sublod.schemas.common import ID_PATTERN, Confidence, Problem, Request
+from sublod.schemas.common import ID_PATTERN, Confidence, Number, Problem, Request
 from sublod.schemas.datasets import DatasetIn
 from sublod.stats.regression import Family
+from sublod.stats.selective.settings import LastColumn, Order, Settings
 
 Status = Literal["accepted", "running", "successful", "failed", "dismissed"]
 Id = Annotated[str, Field(pattern=ID_PATTERN)]
@@ -32,9 +33,29 @@ class TableOptions(Request):
     seed: Seed | None = Field(None, description="Without one, a seed is drawn and reported.")
 
 
-class ImputeOptions(TableOptions):
+class SelectiveOptions(Request):
+    """The settings of selective imputation, which other imputation methods refuse."""
+
+    k: int = Field(Settings.k, ge=1, le=1000, description="Neighbours that a cell needs.")
+    o_min: float = Field(
+        Settings.o_min, ge=0, le=1, description="A row needs more than this share of detects."
+    )
+    order: Order = Field(Settings.order, description="Of the columns in the chain of forests.")
+    last_column: LastColumn = Field(Settings.last_column, description="How that one is drawn.")
+    fixed_value: Number | None = Field(
+        None, description="Stands in for unchosen nondetects. Default: the column's lowest limit."
+    )
+    burn_in: int = Field(Settings.burn_in, ge=0, le=100, description="Iterations to discard.")
+    trees: int = Field(Settings.trees, ge=1, le=500, description="In each covariate's forest.")
+    max_proposals: int = Field(
+        Settings.max_proposals, ge=1, le=10_000, description="For one row in one iteration."
+    )
+
+
+class ImputeOptions(SelectiveOptions, TableOptions):
     kind: Literal["impute"]
-    method: Literal["auto", "chained"] = "auto"
+    method: Literal["auto", "chained", "smi_knn", "smi_ld", "nmi"] = "auto"
+    response: str | None = Field(None, description="Needed by smi_knn, smi_ld and nmi.")
     m: int | None = Field(
         None,
         ge=1,
@@ -53,6 +74,36 @@ class ImputeOptions(TableOptions):
         description="The imputation model's columns, besides those of the analyses. Default: all.",
     )
     analyses: list[Analysis] = Field([], max_length=limits.ANALYSES)
+
+    @property
+    def is_selective(self) -> bool:
+        return self.method in ("smi_knn", "smi_ld", "nmi")
+
+    @model_validator(mode="after")
+    def _suits_the_method(self) -> Self:
+        if self.is_selective and self.response is None:
+            raise ValueError(f"Method {self.method} needs a response")
+        for name, field in SelectiveOptions.model_fields.items():
+            if not self.is_selective and getattr(self, name) != field.default:
+                raise ValueError(f"{name} is a setting of smi_knn, smi_ld and nmi alone")
+        return self
+
+
+class TrainOptions(SelectiveOptions, TableOptions):
+    kind: Literal["train"]
+    response: str
+    method: Literal["auto", "smi_knn", "smi_ld", "nmi", "ni"] = "auto"
+    columns: list[str] | None = Field(None, min_length=1, description="Default: all others.")
+    m: int | None = Field(
+        None, ge=1, le=100, description="Iterations after the burn-in. Default: 5, or 1 under auto."
+    )
+
+
+class PredictOptions(TableOptions):
+    kind: Literal["predict"]
+    model: Id = Field(description="The id of a successful train job.")
+    confidence: Confidence = 0.9
+    seed: Seed | None = Field(None, description="Has no effect: a model holds its own draws.")
 
 
 class FitOptions(TableOptions):
@@ -107,6 +158,14 @@ class DescribeRequest(WithDataset, DescribeOptions):
     """Summaries of each analyte by maximum likelihood, Kaplan-Meier and robust ROS."""
 
 
+class TrainRequest(WithDataset, TrainOptions):
+    """A stored model that predicts a response from censored covariates."""
+
+
+class PredictRequest(WithDataset, PredictOptions):
+    """A stored model's predictions for new rows, with intervals."""
+
+
 class PoolRequest(Request):
     """New analyses of a finished imputation."""
 
@@ -116,9 +175,10 @@ class PoolRequest(Request):
     seed: Seed | None = Field(None, description="Has no effect: pooling draws nothing.")
 
 
-TableRequest = ImputeRequest | FitRequest | CorrelateRequest | DescribeRequest
-JobRequest = Annotated[TableRequest | PoolRequest, Field(discriminator="kind")]
-KINDS = ("impute", "pool", "fit", "correlate", "describe")
+TableRequest = ImputeRequest | FitRequest | CorrelateRequest | DescribeRequest | TrainRequest
+JobRequest = Annotated[TableRequest | PoolRequest | PredictRequest, Field(discriminator="kind")]
+KINDS = ("impute", "pool", "fit", "correlate", "describe", "train", "predict")
+TABLES = {"impute": ("imputations", "completed"), "predict": ("completed",)}  # to download
 
 
 class Job(BaseModel):

@@ -24,6 +24,25 @@ class PooledRow(Row):
     mc_error: float = Field(description="Standard error of the estimate between seeds.")
 
 
+class BareRow(BaseModel):
+    """An estimate from imputations that support no inference."""
+
+    term: str
+    estimate: float
+    std_error: None = None
+    ci_low: None = None
+    ci_high: None = None
+    p_value: None = None
+
+
+class MeanRow(BareRow):
+    spread: float | None = Field(description="The SD between imputations; no standard error.")
+    df: None = None
+    fmi: None = None
+    riv: None = None
+    mc_error: None = None
+
+
 class FactorTest(BaseModel):
     """The D1 test that all coefficients of a term with a factor are zero."""
 
@@ -39,9 +58,9 @@ class AnalysisResult(BaseModel):
     formula: str
     family: Family
     confidence: float
-    pooled: list[PooledRow] = []
+    pooled: list[PooledRow] | list[MeanRow] = []
     tests: list[FactorTest] = []
-    per_imputation: list[list[Row]] = []
+    per_imputation: list[list[Row]] | list[list[BareRow]] = []
     error: str | None = Field(None, description="Why there are no estimates, if there are none.")
 
 

@@ -13,6 +13,7 @@ _LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
 _FAR = 30.0  # from here on the series in `log_ndtr` is exact to 1e-15
 _CERTAIN = 8.5  # the mass beyond this is under the rounding error of 1
 _PIECES_PER_SD = 16
+_NARROW = 1e-4  # the density is flat across such an interval
 
 
 def _fit_pieces(function: Callable[[Floats], Floats], start: float, end: float) -> Floats:
@@ -97,6 +98,36 @@ def quantile_within(a: float, b: float, share: float) -> tuple[float, float]:
     log_p = top + math.log(under + share * (1 - under))
     z = _lower_quantile(log_p) if log_p < -0.6 else -_lower_quantile(math.log(1 - math.exp(log_p)))
     return top + math.log(1 - under) if under else top, sign * z
+
+
+@scalar_kernel
+def moments_within(a: float, b: float) -> tuple[float, float]:
+    """The mean and the variance of Z, given a < Z < b."""
+    if b - a < _NARROW:
+        return (a + b) / 2, 0.0
+    mass = log_mass(a, b)
+    at_a, at_b = density_over_mass(a, mass), density_over_mass(b, mass)
+    mean = at_a - at_b
+    variance = 1 + (a * at_a if at_a else 0.0) - (b * at_b if at_b else 0.0) - mean * mean
+    return min(max(mean, a), b), min(max(variance, 0.0), 1.0)
+
+
+@kernel
+def truncated_moments(a: Floats, b: Floats) -> tuple[Floats, Floats]:
+    means, variances = np.empty(len(a)), np.empty(len(a))
+    for i in range(len(a)):
+        means[i], variances[i] = moments_within(a[i], b[i])
+    return means, variances
+
+
+@kernel
+def truncated_quantiles(a: Floats, b: Floats, shares: Floats) -> tuple[Floats, Floats]:
+    """`quantile_within` for each interval: the log masses, and the quantiles."""
+    masses, quantiles = np.empty(len(a)), np.empty(len(a))
+    for i in range(len(a)):
+        masses[i], z = quantile_within(a[i], max(b[i], a[i] + 1e-3 * _NARROW), shares[i])
+        quantiles[i] = min(max(z, a[i]), b[i])
+    return masses, quantiles
 
 
 @kernel

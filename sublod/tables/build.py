@@ -12,13 +12,14 @@ from sublod.schemas.datasets import (
     DatasetIn,
     DatasetOptions,
     Flag,
+    Interference,
     Limit,
     Role,
 )
 from sublod.stats.arrays import Floats
 from sublod.tables import roles
 from sublod.tables.cells import Cells, encode, read_cells
-from sublod.tables.censoring import Limits, mark, to_intervals
+from sublod.tables.censoring import Limits, apply_limits, mark, to_intervals
 from sublod.tables.csv_reader import read_csv
 from sublod.tables.grid import Grid
 from sublod.tables.json_reader import cell_text, read_json
@@ -28,6 +29,7 @@ from sublod.tables.tokens import Kind
 
 _ROLE_ADVICE = " Correct it, or list it under missing_codes, or give the column a role under roles."
 _PLAIN = Analyte()
+_LIMITS = ("lod", "loq", "uloq")
 
 
 def table_from_csv(data: bytes, options: DatasetOptions) -> Table:
@@ -38,8 +40,14 @@ def table_from_json(dataset: DatasetIn) -> Table:
     return _Builder(read_json(dataset), dataset).build()
 
 
+def table_of_lone_rows(grid: Grid, options: DatasetOptions) -> Table:
+    """Marks in one row do not change how another is read."""
+    return _Builder(grid, options, alone=True).build()
+
+
 class _Builder:
-    def __init__(self, grid: Grid, options: DatasetOptions) -> None:
+    def __init__(self, grid: Grid, options: DatasetOptions, alone: bool = False) -> None:
+        self.alone, self.delta = alone, options.interference and options.interference.delta
         self.options, self.n, self.notices = options, grid.n_rows, list(grid.notices)
         self.cells = read_cells(grid, options.decimal)
         self.missing_codes = [cell_text(code) for code in options.missing_codes]
@@ -51,7 +59,7 @@ class _Builder:
         self.analytes = dict.fromkeys(self.interfering, _PLAIN) | self.analytes
         self.roles: dict[str, Role] = {self.find(n, "roles"): r for n, r in options.roles.items()}
         for name, spec in self.analytes.items():
-            for key in ("lod", "loq", "uloq", "flag"):
+            for key in (*_LIMITS, "flag"):
                 if isinstance(reference := getattr(spec, key), ColumnReference):
                     referred = self.find(reference.column, f"analytes.{name}.{key}")
                     self.roles[referred] = "flag" if key == "flag" else "limit"
@@ -78,7 +86,22 @@ class _Builder:
         if isinstance(columns[0], TextColumn) and columns[0].name not in self.roles:
             roles.refuse_summary_rows(self.cells[columns[0].name])
         self.require_blanks_explained(columns)
-        return Table(self.with_undeclared_flags(columns), self.notices)
+        return Table(self.with_undeclared_flags(columns), self.notices, self.reading())
+
+    def reading(self) -> DatasetOptions:
+        """The options with the columns' own names and the delta used, less what is per row."""
+        analytes = {
+            name: spec.model_copy(
+                update={key: None for key in _LIMITS if isinstance(getattr(spec, key), list)}
+            )
+            for name, spec in self.analytes.items()
+        }
+        interference = (
+            Interference(delta=self.delta, columns=self.interfering) if self.delta else None
+        )
+        roles = {self.find(name, "roles"): role for name, role in self.options.roles.items()}
+        kept = self.options.model_dump(include={"blank", "missing_codes", "decimal"})
+        return DatasetOptions(analytes=analytes, interference=interference, roles=roles, **kept)
 
     def marked(self, cells: Cells) -> Cells:
         """The cells with the user's codes and flags applied."""
@@ -118,8 +141,22 @@ class _Builder:
             np.where(marked[name].of(Kind.NUMBER, Kind.ABOVE), marked[name].value, np.nan)
             for name in self.interfering
         ]
-        raised: Floats = np.fmax.reduce(known) - self.options.interference.delta
-        return raised
+        largest: Floats = np.fmax.reduce(known)
+        self.delta = self.delta or self.estimate_delta(marked, largest)
+        return largest - self.delta
+
+    def estimate_delta(self, marked: dict[str, Cells], largest: Floats) -> float:
+        """The maximum likelihood estimate. It errs low, so its limits still bound the truth."""
+        delta = 0.0
+        for name in self.interfering:
+            cells, _ = apply_limits(marked[name], self.limits(name, None))
+            delta = max(delta, (largest - cells.value)[cells.of(Kind.NUMBER)].max(initial=0.0))
+        if not delta:
+            message = "No row has two different detects, so delta cannot be estimated. Give it."
+            raise InputError("delta_not_estimable", message, field="interference.delta")
+        message = f"delta was taken as {delta:.6g}, the widest gap between two detects of a row."
+        self.notices.append(Notice(code="delta_estimated", message=message))
+        return float(delta * (1 + 1e-9))  # the detect that set it stays above its limit
 
     def limit(self, limit: Limit | None, field: str) -> Floats:
         if isinstance(limit, ColumnReference):
@@ -132,15 +169,16 @@ class _Builder:
             raise InputError("wrong_length", message, field=field)
         return np.full(self.n, np.array(limit, dtype=float))
 
+    def limits(self, name: str, raised: Floats | None) -> Limits:
+        spec = self.analytes.get(name, _PLAIN)
+        lod, loq, uloq = (self.limit(getattr(spec, k), f"analytes.{name}.{k}") for k in _LIMITS)
+        raised = np.full(self.n, np.nan) if raised is None else raised
+        return Limits(lod, loq, uloq, raised, self.alone)
+
     def numbers(self, cells: Cells, raised: Floats | None) -> NumberColumn:
         name, spec = cells.name, self.analytes.get(cells.name, _PLAIN)
         cells.require_numbers(_ROLE_ADVICE)
-        lod, loq, uloq = (
-            self.limit(getattr(spec, key), f"analytes.{name}.{key}")
-            for key in ("lod", "loq", "uloq")
-        )
-        given = Limits(lod, loq, uloq, np.full(self.n, np.nan) if raised is None else raised)
-        lower, upper, notices = to_intervals(cells, given)
+        lower, upper, notices = to_intervals(cells, self.limits(name, raised))
         self.notices += notices
         if spec.scale == "log":
             cells.refuse(upper <= 0, "not_positive", "{} has no logarithm, and scale is 'log'.")

@@ -19,6 +19,7 @@ class Limits:
     loq: Floats
     uloq: Floats
     raised: Floats  # by interference
+    alone: bool  # each cell is read as if it were the only one of its column
 
 
 def mark(cells: Cells, where: Bools, kind: Kind, keep_number: bool = False) -> Cells:
@@ -33,7 +34,7 @@ def to_intervals(cells: Cells, given: Limits) -> tuple[Floats, Floats, list[Noti
         "limits_out_of_order",
         "its uloq is not above its lod and loq.",
     )
-    cells, notices = _apply_limits(cells, given)
+    cells, notices = apply_limits(cells, given)
     lower, upper = _bounds(cells, given)
     cells.refuse(
         np.isnan(upper),
@@ -47,7 +48,7 @@ def to_intervals(cells: Cells, given: Limits) -> tuple[Floats, Floats, list[Noti
     )
     if (cells.value[cells.of(Kind.NUMBER)] > 0).all():
         cells.refuse(
-            cells.of(Kind.NONDETECT) & (upper == 0),
+            cells.of(Kind.NONDETECT) & (upper == 0) & np.isnan(given.lod),
             "missing_limit",
             "{} is flagged as a nondetect, and zero is no limit. Give this analyte a lod.",
         )
@@ -57,7 +58,7 @@ def to_intervals(cells: Cells, given: Limits) -> tuple[Floats, Floats, list[Noti
     return lower, upper, notices
 
 
-def _apply_limits(cells: Cells, given: Limits) -> tuple[Cells, list[Notice]]:
+def apply_limits(cells: Cells, given: Limits) -> tuple[Cells, list[Notice]]:
     """Marks decide where a column has them, for each end of the range. Otherwise limits do."""
     numbers, value, findings = cells.of(Kind.NUMBER), cells.value, []
     floor = np.fmax(np.where(np.isnan(given.lod), given.loq, given.lod), given.raised)
@@ -68,7 +69,7 @@ def _apply_limits(cells: Cells, given: Limits) -> tuple[Cells, list[Notice]]:
     marked_high = cells.of(Kind.ABOVE, Kind.OVER_RANGE) | (
         intervals & np.isfinite(value) & np.isinf(cells.upper)
     )
-    if marked_low.any():
+    if marked_low.any() and not given.alone:
         under = numbers & (value < floor)
         findings.append(("detects_below_limit", under, "below the limit kept as detected"))
     else:
@@ -77,7 +78,7 @@ def _apply_limits(cells: Cells, given: Limits) -> tuple[Cells, list[Notice]]:
         cells = mark(mark(cells, under, Kind.NONDETECT), between, Kind.UNQUANTIFIED)
         findings.append(("values_at_limit", under, "at or below the limit read as nondetects"))
         findings.append(("values_below_loq", between, "between LOD and LOQ read as that interval"))
-    if not marked_high.any():
+    if given.alone or not marked_high.any():
         over = cells.of(Kind.NUMBER) & (value >= given.uloq)
         cells = mark(cells, over, Kind.OVER_RANGE)
         findings.append(("values_at_uloq", over, "at or above the ULOQ read as over range"))
@@ -104,7 +105,7 @@ def _bounds(cells: Cells, given: Limits) -> tuple[Floats, Floats]:
     # `<2` at the LOQ means "detected" only from a lab that reports the LOD's cases another way.
     at_loq = cells.of(Kind.BELOW) & (value == given.loq)
     tells_apart = (cells.of(Kind.NONDETECT) | (cells.of(Kind.BELOW) & (value <= given.lod))).any()
-    unquantified = cells.of(Kind.UNQUANTIFIED) | (at_loq & tells_apart)
+    unquantified = cells.of(Kind.UNQUANTIFIED) | (at_loq & (tells_apart and not given.alone))
     upper = np.where(unquantified, given.loq, upper)
     detected_from = np.fmax(given.lod, given.raised)
     lower = np.where(unquantified & (detected_from < given.loq), detected_from, lower)

@@ -37,7 +37,7 @@ def completed_csv(table: Table, imputations: Imputations) -> Iterator[bytes]:
 class _Writer:
     def __init__(self, table: Table, imputations: Imputations) -> None:
         self.table, self.imputed = table, imputations.by_name
-        self.as_read = [_as_read(column) for column in table.columns]
+        self.as_read = [as_read(column) for column in table.columns]
 
     def header(self, *first: str) -> bytes:
         names = [*first, *(_as_text(column.name) for column in self.table.columns)]
@@ -61,8 +61,8 @@ class _Writer:
         """Copies of the table, each with its own row of `fills`. `numbers` go into `.imp`."""
         n, copies = self.table.n_rows, 1 if numbers is None else len(numbers)
         cells = [] if numbers is None else self.index(numbers)
-        for column, as_read in zip(self.table.columns, self.as_read, strict=True):
-            texts, source = as_read, np.tile(np.arange(n), (copies, 1))
+        for column, cells_read in zip(self.table.columns, self.as_read, strict=True):
+            texts, source = cells_read, np.tile(np.arange(n), (copies, 1))
             if (values := fills.get(column.name)) is not None:
                 source[:, column.unknown] = n + np.arange(values.size).reshape(values.shape)
                 texts = pl.concat([texts, _texts(column, values.ravel())])
@@ -90,7 +90,7 @@ def _texts(column: Column, values: np.ndarray) -> pl.Series:
     return levels.gather(values.astype(np.int64) + 1)
 
 
-def _as_read(column: Column) -> pl.Series:
+def as_read(column: Column) -> pl.Series:
     """A column as it came, in marks that an upload reads back."""
     if isinstance(column, TextColumn):
         return _texts(column, column.codes)

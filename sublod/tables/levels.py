@@ -13,12 +13,23 @@ _LONGEST_CODE = 2  # in a code this short, case may carry meaning, as in the gen
 _WORDS_FOR_GAPS = ("NA", "N/A", "NAN", "NULL")
 
 
+def _plain(level: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", level).casefold().split()).removesuffix(".")
+
+
+def find_level(text: str, levels: list[str]) -> int | None:
+    """The place of the level that `text` spells, by the rule that merges spellings."""
+    if text in levels:
+        return levels.index(text)
+    alike = [place for place, level in enumerate(levels) if _plain(level) == _plain(text)]
+    return alike[0] if alike and len(_plain(text)) > _LONGEST_CODE else None
+
+
 def tidy_levels(column: TextColumn) -> tuple[TextColumn, list[Notice]]:
     """Merge spellings that differ in case, spaces or a closing full stop into the commonest."""
     spellings = defaultdict(list)
     for code, level in enumerate(column.levels):
-        plain = " ".join(unicodedata.normalize("NFKC", level).casefold().split())
-        spellings[plain.removesuffix(".")].append(code)
+        spellings[_plain(level)].append(code)
     counts = np.bincount(column.codes[~column.unknown])
     labels, findings = list(column.levels), []
     for plain, codes in spellings.items():

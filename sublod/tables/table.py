@@ -1,14 +1,14 @@
 """A dataset as it was understood. Every measurement is an interval."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from sublod.errors import InputError
 from sublod.schemas.common import Notice
-from sublod.schemas.datasets import ColumnSummary, Role, ScaleChoice
+from sublod.schemas.datasets import ColumnSummary, DatasetOptions, Role, ScaleChoice
 from sublod.stats.arrays import Bools, Floats, Ints
 
 
@@ -65,6 +65,7 @@ Column = NumberColumn | TextColumn
 class Table:
     columns: list[Column]
     notices: list[Notice]
+    reading: DatasetOptions = field(default_factory=DatasetOptions)  # as far as it fits new rows
 
     @property
     def n_rows(self) -> int:
@@ -75,13 +76,28 @@ class Table:
         return {column.name: column for column in self.columns}
 
 
-def resolve_name(name: str, names: Collection[str], field: str) -> str:
+@dataclass(frozen=True)
+class Layout:
+    """What a stored model asks of new rows."""
+
+    reading: DatasetOptions
+    response: str
+    units: dict[str, str | None]  # of each numeric covariate
+    levels: dict[str, list[str]]  # of each factor
+    calibrated_on: int  # held-out rows
+
+
+def match_name(name: str, names: Collection[str]) -> str | None:
     """The column that `name` stands for: itself, or the only one that differs in case alone."""
     if name in names:
         return name
     alike = [other for other in names if other.casefold() == name.strip().casefold()]
-    if len(alike) == 1:
-        return alike[0]
+    return alike[0] if len(alike) == 1 else None
+
+
+def resolve_name(name: str, names: Collection[str], field: str) -> str:
+    if match := match_name(name, names):
+        return match
     message = f"There is no column {name!r}. The columns are {name_list(names)}."
     raise InputError("unknown_column", message, field=field, column=name)
 

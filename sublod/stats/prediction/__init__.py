@@ -1,0 +1,1 @@
+"""Predicting a response from censored covariates, with errors from held-out rows."""

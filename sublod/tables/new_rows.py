@@ -1,0 +1,126 @@
+"""New rows for a stored model, read as its training table was, and each as if it came alone."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from sublod.errors import InputError, cell_error
+from sublod.schemas.datasets import (
+    Analyte,
+    ColumnReference,
+    DatasetIn,
+    DatasetOptions,
+    Interference,
+)
+from sublod.tables.build import table_of_lone_rows
+from sublod.tables.export import as_read
+from sublod.tables.grid import Grid
+from sublod.tables.json_reader import read_json
+from sublod.tables.levels import find_level
+from sublod.tables.table import (
+    Column,
+    Layout,
+    NumberColumn,
+    Table,
+    TextColumn,
+    match_name,
+    name_list,
+    resolve_name,
+)
+
+
+def new_rows(rows: Table | DatasetIn, layout: Layout) -> Table:
+    """The columns take the model's names and levels. The rows' own options come before its."""
+    grid = _grid_of(rows) if isinstance(rows, Table) else read_json(rows)
+    own = rows.reading.model_copy(update={"decimal": "."}) if isinstance(rows, Table) else rows
+    wanted = [*layout.units, *layout.levels]
+    found = {match_name(name, grid.names): name for name in reversed(wanted)}
+    if absent := [name for name in wanted if name not in found.values()]:
+        message = f"The model needs {name_list(absent)}. A cell may be null if it is missing."
+        raise InputError("missing_column", message, field="dataset", column=absent[0])
+    grid = replace(grid, names=[found.get(name, name) for name in grid.names])
+    table = table_of_lone_rows(grid, _options(own, layout, grid.names))
+    notices = rows.notices if isinstance(rows, Table) else []
+    notices = notices + [notice for notice in table.notices if notice not in notices]
+    return Table([_as_trained(column, layout) for column in table.columns], notices)
+
+
+def _grid_of(table: Table) -> Grid:
+    cells = [
+        as_read(column)
+        if isinstance(column, NumberColumn)
+        else pl.Series([*column.levels, ""]).gather(column.codes)
+        for column in table.columns
+    ]
+    return Grid(list(table.by_name), pl.concat(cells).fill_null(""))
+
+
+def _options(own: DatasetOptions, layout: Layout, names: list[str]) -> DatasetOptions:
+    trained, response = layout.reading, match_name(layout.response, names)
+    analytes = {
+        name: _within(trained.analytes[name], names)
+        for name in layout.units
+        if name in trained.analytes
+    }
+    for spelt, spec in own.analytes.items():
+        name = resolve_name(spelt, names, "analytes")
+        given = {key: value for key, value in spec if value != getattr(Analyte(), key)}
+        analytes[name] = analytes.get(name, Analyte()).model_copy(update=given)
+    roles = {resolve_name(name, names, "roles"): role for name, role in own.roles.items()}
+    roles |= dict.fromkeys(layout.units, "covariate")
+    roles |= dict.fromkeys(layout.levels, "factor")
+    if response:  # as text it can neither fail the request nor raise a limit
+        roles[response] = "identifier"
+        analytes.pop(response, None)
+    interference = _interference(own.interference, trained.interference, set(names) - {response})
+    limited = {*analytes, *(interference.columns if interference else [])}
+    return DatasetOptions(
+        analytes=analytes,
+        interference=interference,
+        blank=own.blank or trained.blank or "missing",
+        missing_codes=[*own.missing_codes, *trained.missing_codes],
+        decimal=own.decimal,
+        roles={name: role for name, role in roles.items() if name not in limited},
+    )
+
+
+def _within(spec: Analyte, names: Collection[str]) -> Analyte:
+    """Without the limits and the flag that stood in columns which the new rows lack."""
+    references = ((key, value) for key, value in spec if isinstance(value, ColumnReference))
+    lost = [key for key, reference in references if not match_name(reference.column, names)]
+    return spec.model_copy(update=dict.fromkeys(lost))
+
+
+def _interference(
+    own: Interference | None, trained: Interference | None, names: Collection[str]
+) -> Interference | None:
+    given = own or trained
+    columns = (
+        [match for name in given.columns if (match := match_name(name, names))] if given else []
+    )
+    if not given or not columns:
+        return None
+    delta = given.delta or (trained and trained.delta)
+    if not delta:
+        message = "Give delta: an estimate from these rows would make each depend on the others."
+        raise InputError("delta_not_estimable", message, field="dataset.interference.delta")
+    return Interference(delta=delta, columns=columns)
+
+
+def _as_trained(column: Column, layout: Layout) -> Column:
+    name = column.name
+    if isinstance(column, TextColumn) and name in layout.levels:
+        levels = layout.levels[name]
+        places = [find_level(level, levels) for level in column.levels]
+        if None in places:
+            code = places.index(None)
+            problem = f"the model knows {name_list(levels)}, and not {column.levels[code]!r}."
+            raise cell_error("unknown_level", name, int((column.codes == code).argmax()), problem)
+        return replace(column, codes=np.array([*places, -1])[column.codes], levels=levels)
+    unit = layout.units.get(name)
+    if isinstance(column, NumberColumn) and unit and (column.unit or unit) != unit:
+        message = f"{name} is in {column.unit}, and the model was trained on {unit}."
+        raise InputError("different_unit", message, column=name)
+    return column

@@ -23,6 +23,7 @@ NEW_ROWS = 2000
 DESIGNS: dict[str, tuple[int, Callable[[np.random.Generator, int, int], Simulation]]] = {
     "bumps-250": (250, lambda rng, n, run: bumps(rng, n)),
     "bumps-500": (500, lambda rng, n, run: bumps(rng, n)),
+    "bumps-250-random": (250, lambda rng, n, run: bumps(rng, n, on_grid=False)),
     "radio-500": (500, radio),
 }
 

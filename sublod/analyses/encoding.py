@@ -32,6 +32,10 @@ class Axis:
     centre: float = 0.0
     spread: float = 1.0
 
+    @property
+    def scale(self) -> str:
+        return "log" if self.logged else "identity"
+
     def stand_ins(self, column: NumberColumn) -> Floats:
         """The known values, and a constant inside each unknown cell."""
         lower, upper = column.lower, column.upper
@@ -73,6 +77,10 @@ class Levels:
     labels: list[str]
     shares: Floats  # stand in for a gap
 
+    @property
+    def scale(self) -> str:
+        return "categorical"
+
     def encode(self, column: Column) -> Floats:
         """As `Axis.encode`, with an indicator for each level: (3, n, levels)."""
         known, gaps = 1.0 * (self.values == complete(column, None).T), column.unknown[:, None]
@@ -91,12 +99,7 @@ class Encoder:
 
     @property
     def scales(self) -> dict[str, str]:
-        return {
-            each.name: "categorical"
-            if isinstance(each, Levels)
-            else ("identity", "log")[each.logged]
-            for each in (*self.axes, *self.factors, self.response)
-        }
+        return {each.name: each.scale for each in (*self.axes, *self.factors, self.response)}
 
     def encode(self, table: Table) -> Covariates:
         measured = [axis.encode(table.by_name[axis.name]) for axis in self.axes]

@@ -11,10 +11,13 @@ from sublod.analyses.plan import MODELLED, Plan, plan_imputation
 from sublod.analyses.usable import obstacle, require_declared
 from sublod.errors import InputError
 from sublod.schemas.jobs import ImputeOptions, SelectiveOptions, TrainOptions
+from sublod.stats.arrays import Bools
 from sublod.stats.selective.settings import IMPUTATIONS, Settings, Variant
 from sublod.tables.table import Column, NumberColumn, Table, TextColumn, resolve_name
 
-FOLDS = 5
+# With fewer folds the judged models see less than the final one, so intervals come out too wide.
+FOLDS = 10
+SLOW_FOLDS = 5  # for a variant that iterates, when it is asked for by name
 _FEWEST_ROWS = 20
 
 
@@ -24,6 +27,12 @@ class Learning:
     response: Column
     covariates: list[Column]
     levelled: set[str]  # numeric columns whose values are categories
+
+    @property
+    def answered(self) -> Bools:
+        """The rows that say something of the response."""
+        column = self.response
+        return ~(column.missing if isinstance(column, NumberColumn) else column.unknown)
 
     @property
     def width(self) -> int:
@@ -70,15 +79,13 @@ def check_selective(options: ImputeOptions, table: Table) -> None:
 
 def check_training(options: TrainOptions, table: Table) -> None:
     learning = plan_learning(options, table)
-    response = learning.response
-    gaps = response.missing if isinstance(response, NumberColumn) else response.unknown
-    if (rows := int((~gaps).sum())) < _FEWEST_ROWS:
+    if (rows := int(learning.answered.sum())) < _FEWEST_ROWS:
         message = (
             f"Judging a model needs {_FEWEST_ROWS} rows with a response, and there are {rows}."
         )
-        raise InputError("too_few_rows", message, field="response", column=response.name)
+        raise InputError("too_few_rows", message, field="response", column=learning.response.name)
     iterates = options.method not in ("auto", "ni")  # auto leaves out what would take too long
-    fits = (FOLDS + 1) * (options.burn_in + (options.m or IMPUTATIONS))
+    fits = (SLOW_FOLDS + 1) * (options.burn_in + (options.m or IMPUTATIONS))
     _require_size(learning, settings_of(options, "nmi"), iterates * fits)
 
 

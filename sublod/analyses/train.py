@@ -1,18 +1,19 @@
 """The `train` job: judge the candidates on held-out rows, then fit the chosen ones to all rows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import cast, get_args
 
 import numpy as np
 
-from sublod.analyses.encoding import Axis, Levels, fit_encoder
-from sublod.analyses.learning import FOLDS, plan_learning, settings_of
+from sublod.analyses.encoding import Levels
+from sublod.analyses.learning import FOLDS, SLOW_FOLDS, plan_learning, settings_of
 from sublod.analyses.predict import Model
 from sublod.analyses.provenance import provenance
 from sublod.analyses.selective import acceptance_rates, none_chosen
 from sublod.analyses.stages import Done, Progress, Runner, Split
+from sublod.analyses.training_set import training_set
 from sublod.codec import pack, unpack
 from sublod.schemas.common import Notice
 from sublod.schemas.jobs import TrainOptions
@@ -30,7 +31,7 @@ from sublod.tables.table import Layout, NumberColumn, Table, TextColumn
 _VARIANTS: tuple[str, ...] = get_args(Variant)
 _ALL_ROWS = FOLDS  # the fold that holds nothing out
 _JUDGING_ROWS = 4000  # further folds would hardly sharpen the errors
-_TRIAL_ROWS = 100  # on which a slow candidate must show promise
+_TRIAL_ROWS = 50  # on which a slow candidate must show promise, and then on three times as many
 _SLOWEST_TRIAL = 120.0  # seconds of estimated work
 
 
@@ -52,39 +53,24 @@ class Train(Runner):
         self.options, self.table, self.learning = options, table, plan_learning(options, table)
         self.auto = options.method == "auto"
         self.m = options.m or (1 if self.auto else IMPUTATIONS)
-        encoder, column = (
-            fit_encoder(self.learning, table, options.fixed_value),
-            self.learning.response,
-        )
-        self.skewed, self.floor, self.unit = False, -np.inf, 1.0
-        if isinstance(axis := encoder.response, Axis) and isinstance(column, NumberColumn):
-            # Errors count in the input's units, so learners get those, and zero stays zero.
-            self.skewed, self.floor = axis.logged, 0.0 if axis.floored or axis.logged else -np.inf
-            self.unit = float(axis.stand_ins(column).std()) or axis.highest
-            centre = 0.0 if self.floor == 0 else axis.typical
-            plain = replace(axis, logged=False, floored=self.floor == 0, centre=centre)
-            encoder = replace(encoder, response=replace(plain, spread=self.unit))
-        self.encoder = encoder
-        gaps = column.missing if isinstance(column, NumberColumn) else column.unknown
-        self.rows = np.flatnonzero(~gaps)
-        self.x = encoder.encode(table).take(self.rows)
-        self.y = encoder.encode_response(table).take(self.rows)
-        self.folds = deal_folds(self.y, FOLDS, self._rng(0))
+        self.n_folds = FOLDS if options.method in ("auto", "ni") else SLOW_FOLDS
+        self.data = training_set(self.learning, table, options.fixed_value)
+        self.x, self.y = self.data.x, self.data.y
+        self.folds = deal_folds(self.y, self.n_folds, self._rng(0))
 
     def _rng(self, *key: int) -> np.random.Generator:
         return np.random.default_rng(np.random.SeedSequence(self.options.seed, spawn_key=key))
 
     def _folds_holding(self, rows: int) -> range:
-        return range(min(FOLDS, -(-rows * FOLDS // len(self.rows))))
+        return range(min(self.n_folds, -(-rows * self.n_folds // len(self.folds))))
 
     def _seconds(self, names: list[str]) -> float:
         shape = self.x.fixed.shape
         if names[0] not in _VARIANTS:
             return 100 * len(names) * tree_seconds(*shape)
         iterations = 1 if names == ["ni"] else self.options.burn_in + self.m
-        return iterations * settings_of(self.options, cast(Variant, names[0])).iteration_seconds(
-            *shape
-        )
+        settings = settings_of(self.options, cast(Variant, names[0]))
+        return iterations * settings.iteration_seconds(*shape)
 
     @cached_property
     def _slow(self) -> list[str]:
@@ -96,7 +82,9 @@ class Train(Runner):
         if not self.auto:
             tasks = [_Task([self.options.method], fold) for fold in (_ALL_ROWS, *judging)]
             return self._split({}, tasks, (0.0, 0.98))
-        quick = [name for name, c in CANDIDATES.items() if c.suits(self.x, self.y, self.skewed)]
+        quick = [
+            name for name, c in CANDIDATES.items() if c.suits(self.x, self.y, self.data.skewed)
+        ]
         tried = [name for name in self._slow if self._seconds([name]) < _SLOWEST_TRIAL]
         tasks = [_Task([name], fold) for name in tried for fold in self._folds_holding(_TRIAL_ROWS)]
         tasks += [_Task(names, fold) for names in (quick, ["ni"]) for fold in judging]
@@ -117,11 +105,13 @@ class Train(Runner):
             settings = settings_of(self.options, cast(Variant, name))
             part = train_selective(x, y, settings, self.m, rng, progress)
         else:
-            part = fit_panel(todo.names, x, y, self.skewed, rng, progress)
+            part = fit_panel(todo.names, x, y, self.data.skewed, rng, progress)
         if todo.fold == _ALL_ROWS:
             return pack(_Outcome(todo, [], part))
         held = self.x.take(np.flatnonzero(self.folds == todo.fold))  # without its response
-        predictions = [plausible(each, self.floor) for each, _ in member_predictions(part, held)]
+        predictions = [
+            plausible(each, self.data.floor) for each, _ in member_predictions(part, held)
+        ]
         return pack(_Outcome(todo, predictions, None))
 
     def merge(self, state: bytes, parts: list[bytes]) -> Split | Done:
@@ -133,9 +123,12 @@ class Train(Runner):
         contest = Contest(held, self.y)
         if fitted := {tuple(each.task.names): each.part for each in outcomes if each.part}:
             return self._finish(contest, fitted)
-        further = self._folds_holding(_JUDGING_ROWS)[len(self._folds_holding(_TRIAL_ROWS)) :]
-        if tasks := [_Task([name], fold) for name in contest.contenders() for fold in further]:
-            return self._split(held, tasks, (0.8, 0.9))
+        judging, tasks = self._folds_holding(_JUDGING_ROWS), []
+        for name in contest.contenders():
+            done = 1 + int(self.folds[~np.isnan(held[name][:, 0])].max())
+            tasks += [_Task([name], fold) for fold in judging[done : 3 * done]]
+        if tasks:
+            return self._split(held, tasks, (0.85, 0.85))
         chosen = list(contest.weights)
         groups = [[n for n in chosen if n in CANDIDATES], *([n] for n in chosen if n in _VARIANTS)]
         return self._split(
@@ -147,7 +140,9 @@ class Train(Runner):
         x, y, parts = self.x.take(rows), self.y.take(rows), list(fitted.values())
         bands = calibrate(contest.blended, x.fixed, y, self._rng(2))
         weights = [contest.weights[name] for name in names]
-        model = Model(self.encoder, parts, weights, bands, self.floor, self.options.seed or 0)
+        model = Model(
+            self.data.encoder, parts, weights, bands, self.data.floor, self.options.seed or 0
+        )
 
         covariates = self.learning.covariates
         layout = Layout(
@@ -163,15 +158,15 @@ class Train(Runner):
         error, expected = squared_error(contest.blended, y)
         baseline = squared_error(np.broadcast_to(expected.mean(axis=0), expected.shape), y)[0]
         iterated = [part for part in variants if part.acceptances]
-        coding = self.encoder.response
+        coding = self.data.encoder.response
         result = TrainResult(
             method=names[0] if len(names) == 1 else "blend",
             response=layout.response,
             classes=coding.labels if isinstance(coding, Levels) else None,
             columns=[column.name for column in covariates],
-            held_out_mse=error * self.unit**2,
+            held_out_mse=error * self.data.unit**2,
             held_out_rows=len(rows),
-            baseline_mse=baseline * self.unit**2,
+            baseline_mse=baseline * self.data.unit**2,
             chosen_share=max(shares, default=0.0) * self.x.unknown.any(),
             candidates=list(self._candidates(contest)),
             diagnostics=acceptance_rates(iterated[0].acceptances) if iterated else None,
@@ -181,7 +176,9 @@ class Train(Runner):
                 *none_chosen(names in (["smi_knn"], ["smi_ld"]) and shares == [0]),
                 *self._cautions(error >= baseline),
             ],
-            provenance=provenance(self.options, self.table, m=self.m, scales=self.encoder.scales),
+            provenance=provenance(
+                self.options, self.table, m=self.m, scales=self.data.encoder.scales
+            ),
         )
         return Done.of(result, model=pack(model), layout=pack(layout))
 
@@ -189,7 +186,10 @@ class Train(Runner):
         for name, (error, rows) in sorted(contest.errors().items(), key=lambda item: item[1]):
             weight = contest.weights.get(name, 0.0)
             yield CandidateResult(
-                method=name, held_out_mse=error * self.unit**2, held_out_rows=rows, weight=weight
+                method=name,
+                held_out_mse=error * self.data.unit**2,
+                held_out_rows=rows,
+                weight=weight,
             )
         for name in self._slow:
             if name not in contest.held:
@@ -197,7 +197,7 @@ class Train(Runner):
 
     def _cautions(self, useless: bool) -> Iterator[Notice]:
         name = self.learning.response.name
-        if dropped := self.table.n_rows - len(self.rows):
+        if dropped := self.table.n_rows - len(self.folds):
             message = f"{dropped} rows have no {name}, and were left out."
             yield Notice(code="rows_without_response", message=message, columns=[name])
         if censored := int(self.y.unknown.sum()):

@@ -21,9 +21,13 @@ class Simulation:
     delta: float
 
     @property
+    def limits(self) -> Floats:
+        """(n,) the fixed limit, or the level under which the row's largest value drowns others."""
+        return np.asarray(np.maximum(self.lod, self.x.max(axis=1) - self.delta))
+
+    @property
     def censored(self) -> Bools:
-        """Below the fixed limit, or drowned by the row's largest value."""
-        return np.asarray(self.x < np.maximum(self.lod, self.x.max(axis=1)[:, None] - self.delta))
+        return self.x < self.limits[:, None]
 
     def dataset(self, censor: bool = True) -> dict[str, Any]:
         """A body for POST /v1/datasets, with the response `y`."""
@@ -39,12 +43,13 @@ class Simulation:
         return table | limits if censor else table
 
 
-def bumps(rng: np.random.Generator, n: int = 250) -> Simulation:
+def bumps(rng: np.random.Generator, n: int = 250, on_grid: bool = True) -> Simulation:
     """Svahn and Sysoev's simulation (equations 10 to 15): six bell curves along an index.
 
     Their parameters are not in the paper. These give its shares of censored and chosen cells.
+    Their index is an even grid; off it, the rows are independent.
     """
-    index = np.arange(1, n + 1)[:, None] * 250 / n
+    index = 250 * (np.arange(1, n + 1)[:, None] / n if on_grid else rng.random((n, 1)))
 
     def bells(means: list[int], sds: list[int]) -> Floats:
         z = (index - means) / sds

@@ -10,10 +10,11 @@ from sklearn.ensemble import ExtraTreesRegressor, GradientBoostingRegressor
 from sublod.stats.arrays import Floats
 from sublod.stats.forest import Forest, grow
 from sublod.stats.prediction.features import Features, View
+from sublod.stats.prediction.mixture import Mixtures, fit_mixtures
 from sublod.stats.prediction.ridge import Linear, Process, fit_process, fit_ridge
 from sublod.stats.samples import Covariates, Response
 
-Learned = Forest | Linear | Process
+Learned = Forest | Linear | Mixtures | Process
 
 
 def _extra_trees(x: Floats, y: Floats, rng: np.random.Generator, leaf: int) -> Learned:
@@ -72,6 +73,7 @@ CANDIDATES = {
     "linear_filled": Candidate("filled", _linear),
     "linear_unlogged": Candidate("unlogged", _linear),
     "linear_log": Candidate("filled", _linear, logged=True),
+    "mixture": Candidate("fixed", fit_mixtures),
     "process_limits": Candidate("limits", fit_process),
     "process_filled": Candidate("filled", fit_process),
     "process_weighted": Candidate("both", _weighted_process),

@@ -71,11 +71,14 @@ def train_selective(
     run: Iteration = Iteration(
         x, y, settings, rng, lambda: progress(next(done) / (total * run.forests))
     )
-    forests = [run.model.forest for _ in estimates(run, m)]
-    draws = _DRAWS if run.links else 1
-    strata = rng.random((draws, x.fixed.shape[1])).argsort(axis=0)  # a Latin hypercube
+    return as_predictor(run, [run.model.forest for _ in estimates(run, m)])
+
+
+def as_predictor(run: Iteration, forests: list[Forest]) -> SelectivePredictor:
+    x, draws = run.x, _DRAWS if run.links else 1
+    strata = run.rng.random((draws, x.fixed.shape[1])).argsort(axis=0)  # a Latin hypercube
     return SelectivePredictor(
-        settings=settings,
+        settings=run.settings,
         pool=known_values(x),
         links=run.links,
         shares=(strata + 0.5) / draws,

@@ -46,7 +46,7 @@ class Simulation:
 def bumps(rng: np.random.Generator, n: int = 250, on_grid: bool = True) -> Simulation:
     """Svahn and Sysoev's simulation (equations 10 to 15): six bell curves along an index.
 
-    Their parameters are not in the paper. These give its shares of censored and chosen cells.
+    Their parameters are not in the paper. These give about its share of censored cells.
     Their index is an even grid; off it, the rows are independent.
     """
     index = 250 * (np.arange(1, n + 1)[:, None] / n if on_grid else rng.random((n, 1)))

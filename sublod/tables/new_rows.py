@@ -36,7 +36,7 @@ def new_rows(rows: Table | DatasetIn, layout: Layout) -> Table:
     grid = _grid_of(rows) if isinstance(rows, Table) else read_json(rows)
     own = rows.reading.model_copy(update={"decimal": "."}) if isinstance(rows, Table) else rows
     wanted = [*layout.units, *layout.levels]
-    found = {match_name(name, grid.names): name for name in reversed(wanted)}
+    found = {match: name for name in reversed(wanted) if (match := match_name(name, grid.names))}
     if absent := [name for name in wanted if name not in found.values()]:
         message = f"The model needs {name_list(absent)}. A cell may be null if it is missing."
         raise InputError("missing_column", message, field="dataset", column=absent[0])

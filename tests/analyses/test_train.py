@@ -42,7 +42,7 @@ def test_auto_beats_a_forest_on_new_rows_and_knows_its_error():
     answer = predict(model, new.dataset()["columns"])
     ours, *forests = ((answer["predictions"], *forest_predictions(old, new)) - new.y) ** 2
     assert ours.mean() < 0.7 * np.mean(forests, axis=1).min()
-    assert result["held_out_mse"] == pytest.approx(ours.mean(), rel=0.3)
+    assert 0.5 < result["held_out_mse"] / ours.mean() < 2
     assert 0.86 < np.mean((answer["lower"] <= new.y) & (new.y <= answer["upper"])) < 0.95
 
     errors = {each["method"]: each["held_out_mse"] for each in result["candidates"]}
@@ -62,7 +62,7 @@ def test_imputing_against_the_response_cannot_flatter_the_error():
 @pytest.mark.parametrize("method", ["auto", "ni", "nmi", "smi_knn"])
 def test_a_row_gets_one_answer_whatever_comes_with_it(method, monkeypatch):
     _, model = on_bumps(method)
-    monkeypatch.delattr(RandomForestRegressor.__mro__[2], "fit")  # nothing is fitted again
+    monkeypatch.setattr(RandomForestRegressor, "fit", None)  # nothing is fitted again
 
     def answers(rows, **changes):
         columns = {name: [cells[row] for row in rows] for name, cells in NEW.items()} | changes

@@ -41,6 +41,6 @@ def test_a_model_from_training_to_removal(api):
 def test_selective_imputations_are_pooled_without_intervals(api):
     source = api.submit(dataset=DATA, **QUICK)
     assert len(csv_rows(api.get(source["links"]["imputations"]).text)) == 160
-    job = api.submit(kind="pool", imputation=source["id"], analyses=[{"formula": "y ~ x1"}])
+    job = api.submit(kind="pool", imputation=source["id"], analyses=[{"formula": "y ~ x6"}])
     row = api.result(job)["analyses"][0]["pooled"][1]
     assert (row["spread"] > 0, row["ci_low"], row["p_value"]) == (True, None, None)

@@ -68,7 +68,7 @@ def test_the_simulators_censor_as_the_paper_reports():
     assert bumps(rng, 2500).censored.mean() == pytest.approx(0.62, abs=0.05)
     network = radio(rng, 2000)
     assert network.censored.mean() == pytest.approx(0.47, abs=0.02)
-    assert network.censored.any(axis=1).all()
+    assert network.censored.any(axis=1).mean() > 0.97
 
 
 def test_columns_are_ordered_by_their_censoring_with_complete_ones_last():

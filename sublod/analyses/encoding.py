@@ -26,9 +26,8 @@ class Axis:
     logged: bool
     floored: bool  # it cannot be negative
     fixed: float  # the paper's S; infinite to leave each nondetect at its own limit
-    typical: float  # stands in for a missing cell
-    lowest: float
-    highest: float
+    usual_limit: float  # the highest of a nondetect in the training rows
+    quantiles: Floats  # of the training rows, evenly from the lowest to the highest
     centre: float = 0.0
     spread: float = 1.0
 
@@ -36,13 +35,29 @@ class Axis:
     def scale(self) -> str:
         return "log" if self.logged else "identity"
 
+    @property
+    def lowest(self) -> float:
+        return float(self.quantiles[0])
+
+    @property
+    def typical(self) -> float:
+        return float(np.median(self.quantiles))
+
+    @property
+    def highest(self) -> float:
+        return float(self.quantiles[-1])
+
     def stand_ins(self, column: NumberColumn) -> Floats:
         """The known values, and a constant inside each unknown cell."""
         lower, upper = column.lower, column.upper
         with np.errstate(invalid="ignore"):
             values = np.where(np.isinf(upper), lower, (lower + upper) / 2)
         values = np.where(np.isinf(lower), np.minimum(self.fixed, upper), values)
-        return np.where(column.missing, self.typical, values)
+        # Under a higher limit than training had, and so in a gap, a value may be any of those seen.
+        vague = column.missing | (np.isinf(lower) & (upper > max(self.usual_limit, self.lowest)))
+        ranks = np.arange(len(self.quantiles))
+        middle = np.interp(np.interp(upper, self.quantiles, ranks) / 2, ranks, self.quantiles)
+        return np.where(vague, middle, values)
 
     def encode(self, column: Column) -> Floats:
         """The lower ends, the upper ends and the stand-ins: (3, n, 1)."""
@@ -54,7 +69,7 @@ class Axis:
             fixed[fixed <= 0] = np.minimum(self.lowest, upper[fixed <= 0])
             ends = log_bounds(ends)
         elif self.floored:
-            lower[np.isinf(lower) & (fixed > 0)] = 0
+            lower[np.isinf(lower) & (upper > 0)] = 0
         ends = (ends - self.centre) / self.spread
         return np.where(np.isinf(ends), ends, ends.clip(-_FAR, _FAR))[..., None]
 
@@ -134,7 +149,10 @@ def fit_encoder(learning: Learning, table: Table, fixed_value: float | None) -> 
     shared = [axis for axis in axes.values() if axis.name in group and not axis.logged]
     if shared:
         centre, spread = map(float, np.median([(a.centre, a.spread) for a in shared], axis=0))
-        axes |= {axis.name: replace(axis, centre=centre, spread=spread) for axis in shared}
+        axes |= {
+            axis.name: replace(axis, centre=centre, spread=spread, usual_limit=math.inf)
+            for axis in shared
+        }
     *covariates, response = (axes.get(c.name) or _levels(c) for c in columns)
     return Encoder(
         [each for each in covariates if isinstance(each, Axis)],
@@ -152,10 +170,11 @@ def _fixed(column: NumberColumn, table: Table, given: float | None) -> float:
 
 
 def _axis(column: NumberColumn, logged: bool, fixed: float) -> Axis:
-    axis = Axis(column.name, logged, has_floor(column) and fixed > 0, fixed, 0.0, 0.0, 0.0)
+    limit = column.upper[np.isinf(column.lower) & column.censored].max(initial=-math.inf)
+    axis = Axis(column.name, logged, has_floor(column) and fixed >= 0, fixed, limit, np.zeros(1))
     values = axis.stand_ins(column)[~column.missing]
-    lowest, typical, highest = map(float, np.quantile(values, [0, 0.5, 1]))
-    axis = replace(axis, typical=typical, lowest=lowest, highest=highest)
+    axis = replace(axis, quantiles=np.quantile(values, np.linspace(0, 1, 41)))
+    lowest, typical = axis.lowest, axis.typical
     if obstacle(column):
         return replace(axis, centre=typical, spread=abs(typical) or 1.0)
     ends = np.array([column.lower, column.upper])
@@ -165,7 +184,7 @@ def _axis(column: NumberColumn, logged: bool, fixed: float) -> Axis:
 
 def _levels(column: Column) -> Levels:
     values, counts = np.unique(complete(column, None)[0, ~column.unknown], return_counts=True)
-    labels, order = [f"{value:g}" for value in values], np.arange(len(values))
+    labels, order = [f"{value:.15g}" for value in values], np.arange(len(values))
     if isinstance(column, TextColumn):
         factor = as_factor(column, values)
         labels, order = list(factor.levels), factor.codes.argsort()

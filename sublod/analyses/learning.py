@@ -79,11 +79,18 @@ def check_selective(options: ImputeOptions, table: Table) -> None:
 
 def check_training(options: TrainOptions, table: Table) -> None:
     learning = plan_learning(options, table)
+    name, interference = learning.response.name, table.reading.interference
+    if interference and name in interference.columns:
+        message = (
+            f"{name} raises the other columns' limits, which would give it away. In new rows it is "
+            "unknown, so take it out of interference.columns."
+        )
+        raise InputError("response_interferes", message, field="response", column=name)
     if (rows := int(learning.answered.sum())) < _FEWEST_ROWS:
         message = (
             f"Judging a model needs {_FEWEST_ROWS} rows with a response, and there are {rows}."
         )
-        raise InputError("too_few_rows", message, field="response", column=learning.response.name)
+        raise InputError("too_few_rows", message, field="response", column=name)
     iterates = options.method not in ("auto", "ni")  # auto leaves out what would take too long
     fits = (SLOW_FOLDS + 1) * (options.burn_in + (options.m or IMPUTATIONS))
     _require_size(learning, settings_of(options, "nmi"), iterates * fits)

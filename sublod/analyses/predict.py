@@ -24,7 +24,7 @@ from sublod.tables.filled import Fills, Imputations
 from sublod.tables.table import NumberColumn, Table
 
 _BLOCK_ROWS = 2000
-_BEYOND = 0.1  # of the training range: farther out, a value gets a notice
+_BEYOND = 0.2  # of the training range: farther out, a value gets a notice
 
 
 @dataclass(frozen=True)
@@ -98,9 +98,14 @@ class Predict(ItemRunner[list[Floats]]):
     def _cautions(self) -> Iterator[Notice]:
         names = []
         for axis in self.model.encoder.axes:
-            column, slack = self.table.by_name[axis.name], _BEYOND * (axis.highest - axis.lowest)
+            column, ends = self.table.by_name[axis.name], axis.quantiles[[0, -1]]
             assert isinstance(column, NumberColumn)
-            if ((column.lower > axis.highest + slack) | (column.upper < axis.lowest - slack)).any():
+            ends = np.log(ends) if axis.logged else ends
+            ends = ends + _BEYOND * np.ptp(ends) * np.array([-1, 1])
+            low, high = np.exp(ends) if axis.logged else ends
+            beyond = (column.lower > high) | (column.upper < low)
+            vaguer = column.censored & np.isinf(column.lower) & (column.upper > axis.usual_limit)
+            if (beyond | vaguer).any():
                 names.append(axis.name)
-        message = "some values lie well outside the training rows', where intervals need not hold."
+        message = "some values or limits are unlike the training rows', so intervals need not hold."
         return about("outside_training_range", names, message)

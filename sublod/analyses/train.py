@@ -149,6 +149,7 @@ class Train(Runner):
             reading=self.table.reading,
             response=self.learning.response.name,
             units={c.name: c.unit for c in covariates if isinstance(c, NumberColumn)},
+            habits={c.name: c.habits for c in covariates if isinstance(c, NumberColumn)},
             levels={c.name: c.levels for c in covariates if isinstance(c, TextColumn)},
             calibrated_on=len(rows),
         )

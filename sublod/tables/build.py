@@ -19,12 +19,20 @@ from sublod.schemas.datasets import (
 from sublod.stats.arrays import Floats
 from sublod.tables import roles
 from sublod.tables.cells import Cells, encode, read_cells
-from sublod.tables.censoring import Limits, apply_limits, mark, to_intervals
+from sublod.tables.censoring import Limits, apply_limits, habits_of, mark, to_intervals
 from sublod.tables.csv_reader import read_csv
 from sublod.tables.grid import Grid
 from sublod.tables.json_reader import cell_text, read_json
 from sublod.tables.levels import tidy_levels
-from sublod.tables.table import Column, NumberColumn, Table, TextColumn, name_list, resolve_name
+from sublod.tables.table import (
+    Column,
+    Habits,
+    NumberColumn,
+    Table,
+    TextColumn,
+    name_list,
+    resolve_name,
+)
 from sublod.tables.tokens import Kind
 
 _ROLE_ADVICE = " Correct it, or list it under missing_codes, or give the column a role under roles."
@@ -40,14 +48,16 @@ def table_from_json(dataset: DatasetIn) -> Table:
     return _Builder(read_json(dataset), dataset).build()
 
 
-def table_of_lone_rows(grid: Grid, options: DatasetOptions) -> Table:
-    """Marks in one row do not change how another is read."""
-    return _Builder(grid, options, alone=True).build()
+def table_by_habits(grid: Grid, options: DatasetOptions, habits: dict[str, Habits]) -> Table:
+    """Columns are read as those of another table were, so no row changes how another is read."""
+    return _Builder(grid, options, habits).build()
 
 
 class _Builder:
-    def __init__(self, grid: Grid, options: DatasetOptions, alone: bool = False) -> None:
-        self.alone, self.delta = alone, options.interference and options.interference.delta
+    def __init__(
+        self, grid: Grid, options: DatasetOptions, habits: dict[str, Habits] | None = None
+    ) -> None:
+        self.habits, self.delta = habits or {}, options.interference and options.interference.delta
         self.options, self.n, self.notices = options, grid.n_rows, list(grid.notices)
         self.cells = read_cells(grid, options.decimal)
         self.missing_codes = [cell_text(code) for code in options.missing_codes]
@@ -149,7 +159,7 @@ class _Builder:
         """The maximum likelihood estimate. It errs low, so its limits still bound the truth."""
         delta = 0.0
         for name in self.interfering:
-            cells, _ = apply_limits(marked[name], self.limits(name, None))
+            cells, _ = apply_limits(marked[name], self.limits(marked[name], None))
             delta = max(delta, (largest - cells.value)[cells.of(Kind.NUMBER)].max(initial=0.0))
         if not delta:
             message = "No row has two different detects, so delta cannot be estimated. Give it."
@@ -169,16 +179,17 @@ class _Builder:
             raise InputError("wrong_length", message, field=field)
         return np.full(self.n, np.array(limit, dtype=float))
 
-    def limits(self, name: str, raised: Floats | None) -> Limits:
-        spec = self.analytes.get(name, _PLAIN)
+    def limits(self, cells: Cells, raised: Floats | None) -> Limits:
+        name, spec = cells.name, self.analytes.get(cells.name, _PLAIN)
         lod, loq, uloq = (self.limit(getattr(spec, k), f"analytes.{name}.{k}") for k in _LIMITS)
         raised = np.full(self.n, np.nan) if raised is None else raised
-        return Limits(lod, loq, uloq, raised, self.alone)
+        return Limits(lod, loq, uloq, raised, self.habits.get(name) or habits_of(cells, lod))
 
     def numbers(self, cells: Cells, raised: Floats | None) -> NumberColumn:
         name, spec = cells.name, self.analytes.get(cells.name, _PLAIN)
         cells.require_numbers(_ROLE_ADVICE)
-        lower, upper, notices = to_intervals(cells, self.limits(name, raised))
+        given = self.limits(cells, raised)
+        lower, upper, notices = to_intervals(cells, given)
         self.notices += notices
         if spec.scale == "log":
             cells.refuse(upper <= 0, "not_positive", "{} has no logarithm, and scale is 'log'.")
@@ -187,7 +198,9 @@ class _Builder:
 
         if (lower == upper).all():
             upper = lower  # stored once
-        column = NumberColumn(name, "analyte", lower, upper, spec.unit, spec.scale)
+        column = NumberColumn(
+            name, "analyte", lower, upper, spec.unit, spec.scale, habits=given.habits
+        )
         if not column.censored.any():
             return column if name in self.analytes else replace(column, role="covariate")
         if (upper[column.censored] > 0).all() and (count := int((column.detected <= 0).sum())):

@@ -8,6 +8,7 @@ from sublod import limits
 from sublod.schemas.common import Notice
 from sublod.stats.arrays import Bools, Floats
 from sublod.tables.cells import Cells
+from sublod.tables.table import Habits
 from sublod.tables.tokens import Kind
 
 
@@ -19,12 +20,24 @@ class Limits:
     loq: Floats
     uloq: Floats
     raised: Floats  # by interference
-    alone: bool  # each cell is read as if it were the only one of its column
+    habits: Habits
 
 
 def mark(cells: Cells, where: Bools, kind: Kind, keep_number: bool = False) -> Cells:
     value = cells.value if keep_number else np.where(where, np.nan, cells.value)
     return replace(cells, kind=np.where(where, kind, cells.kind), value=value)
+
+
+def habits_of(cells: Cells, lod: Floats) -> Habits:
+    intervals, value = cells.of(Kind.INTERVAL), cells.value
+    low = intervals & np.isinf(value) & np.isfinite(cells.upper)
+    high = intervals & np.isfinite(value) & np.isinf(cells.upper)
+    under_lod = cells.of(Kind.NONDETECT) | (cells.of(Kind.BELOW) & (value <= lod))
+    return Habits(
+        marks_low=bool((low | cells.of(Kind.BELOW, Kind.NONDETECT, Kind.UNQUANTIFIED)).any()),
+        marks_high=bool((high | cells.of(Kind.ABOVE, Kind.OVER_RANGE)).any()),
+        tells_lod_from_loq=bool(under_lod.any()),
+    )
 
 
 def to_intervals(cells: Cells, given: Limits) -> tuple[Floats, Floats, list[Notice]]:
@@ -62,14 +75,7 @@ def apply_limits(cells: Cells, given: Limits) -> tuple[Cells, list[Notice]]:
     """Marks decide where a column has them, for each end of the range. Otherwise limits do."""
     numbers, value, findings = cells.of(Kind.NUMBER), cells.value, []
     floor = np.fmax(np.where(np.isnan(given.lod), given.loq, given.lod), given.raised)
-    intervals = cells.of(Kind.INTERVAL)
-    marked_low = cells.of(Kind.BELOW, Kind.NONDETECT, Kind.UNQUANTIFIED) | (
-        intervals & np.isinf(value) & np.isfinite(cells.upper)
-    )
-    marked_high = cells.of(Kind.ABOVE, Kind.OVER_RANGE) | (
-        intervals & np.isfinite(value) & np.isinf(cells.upper)
-    )
-    if marked_low.any() and not given.alone:
+    if given.habits.marks_low:
         under = numbers & (value < floor)
         findings.append(("detects_below_limit", under, "below the limit kept as detected"))
     else:
@@ -78,7 +84,7 @@ def apply_limits(cells: Cells, given: Limits) -> tuple[Cells, list[Notice]]:
         cells = mark(mark(cells, under, Kind.NONDETECT), between, Kind.UNQUANTIFIED)
         findings.append(("values_at_limit", under, "at or below the limit read as nondetects"))
         findings.append(("values_below_loq", between, "between LOD and LOQ read as that interval"))
-    if given.alone or not marked_high.any():
+    if not given.habits.marks_high:
         over = cells.of(Kind.NUMBER) & (value >= given.uloq)
         cells = mark(cells, over, Kind.OVER_RANGE)
         findings.append(("values_at_uloq", over, "at or above the ULOQ read as over range"))
@@ -104,8 +110,7 @@ def _bounds(cells: Cells, given: Limits) -> tuple[Floats, Floats]:
 
     # `<2` at the LOQ means "detected" only from a lab that reports the LOD's cases another way.
     at_loq = cells.of(Kind.BELOW) & (value == given.loq)
-    tells_apart = (cells.of(Kind.NONDETECT) | (cells.of(Kind.BELOW) & (value <= given.lod))).any()
-    unquantified = cells.of(Kind.UNQUANTIFIED) | (at_loq & (tells_apart and not given.alone))
+    unquantified = cells.of(Kind.UNQUANTIFIED) | (at_loq & given.habits.tells_lod_from_loq)
     upper = np.where(unquantified, given.loq, upper)
     detected_from = np.fmax(given.lod, given.raised)
     lower = np.where(unquantified & (detected_from < given.loq), detected_from, lower)

@@ -8,6 +8,7 @@ import numpy as np
 
 from sublod.schemas.common import Notice
 from sublod.tables.table import TextColumn, name_list
+from sublod.tables.tokens import Kind, read_token
 
 _LONGEST_CODE = 2  # in a code this short, case may carry meaning, as in the genotypes Aa and aa
 _WORDS_FOR_GAPS = ("NA", "N/A", "NAN", "NULL")
@@ -21,6 +22,10 @@ def find_level(text: str, levels: list[str]) -> int | None:
     """The place of the level that `text` spells, by the rule that merges spellings."""
     if text in levels:
         return levels.index(text)
+    numbers = [read_token(each) for each in (text, *levels)]
+    if all(token.kind == Kind.NUMBER for token in numbers):  # 1.0 and 1, but not 007 and 7
+        same = [i for i, token in enumerate(numbers[1:]) if token.by_point == numbers[0].by_point]
+        return same[0] if len(same) == 1 else None
     alike = [place for place, level in enumerate(levels) if _plain(level) == _plain(text)]
     return alike[0] if alike and len(_plain(text)) > _LONGEST_CODE else None
 

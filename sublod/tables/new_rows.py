@@ -14,7 +14,7 @@ from sublod.schemas.datasets import (
     DatasetOptions,
     Interference,
 )
-from sublod.tables.build import table_of_lone_rows
+from sublod.tables.build import table_by_habits
 from sublod.tables.export import as_read
 from sublod.tables.grid import Grid
 from sublod.tables.json_reader import read_json
@@ -33,23 +33,41 @@ from sublod.tables.table import (
 
 def new_rows(rows: Table | DatasetIn, layout: Layout) -> Table:
     """The columns take the model's names and levels. The rows' own options come before its."""
-    grid = _grid_of(rows) if isinstance(rows, Table) else read_json(rows)
-    own = rows.reading.model_copy(update={"decimal": "."}) if isinstance(rows, Table) else rows
+    own: DatasetOptions
+    if isinstance(rows, Table):
+        _require_independent(rows, layout)
+        grid, own = _grid_of(rows), rows.reading.model_copy(update={"decimal": "."})
+    else:
+        own = rows = rows.model_copy(update={"decimal": rows.decimal or layout.reading.decimal})
+        grid = read_json(rows)
     wanted = [*layout.units, *layout.levels]
     found = {match: name for name in reversed(wanted) if (match := match_name(name, grid.names))}
     if absent := [name for name in wanted if name not in found.values()]:
         message = f"The model needs {name_list(absent)}. A cell may be null if it is missing."
         raise InputError("missing_column", message, field="dataset", column=absent[0])
     grid = replace(grid, names=[found.get(name, name) for name in grid.names])
-    table = table_of_lone_rows(grid, _options(own, layout, grid.names))
+    table = table_by_habits(grid, _options(own, layout, grid.names), layout.habits)
     notices = rows.notices if isinstance(rows, Table) else []
     notices = notices + [notice for notice in table.notices if notice not in notices]
     return Table([_as_trained(column, layout) for column in table.columns], notices)
 
 
+def _require_independent(rows: Table, layout: Layout) -> None:
+    """A stored table's limits were fixed at its upload, and cannot be worked out again."""
+    interference = rows.reading.interference
+    if any(notice.code == "delta_estimated" for notice in rows.notices):
+        trained = layout.reading.interference
+        message = "Its delta was estimated, so each row depends on the others. Upload it with delta"
+        message += f" {trained.delta!r}." if trained else "."
+        raise InputError("delta_not_estimable", message, field="dataset")
+    if interference and match_name(layout.response, interference.columns):
+        message = f"{layout.response} raised its limits. Upload it without that interference."
+        raise InputError("response_interferes", message, field="dataset")
+
+
 def _grid_of(table: Table) -> Grid:
     cells = [
-        as_read(column)
+        as_read(column).fill_null("NA")  # a blank might be read as a nondetect
         if isinstance(column, NumberColumn)
         else pl.Series([*column.levels, ""]).gather(column.codes)
         for column in table.columns
@@ -64,16 +82,22 @@ def _options(own: DatasetOptions, layout: Layout, names: list[str]) -> DatasetOp
         for name in layout.units
         if name in trained.analytes
     }
+    redeclared = {resolve_name(spelt, names, "analytes") for spelt in own.analytes}
+    for name in analytes.keys() - redeclared:
+        if (flag := trained.analytes[name].flag) and not analytes[name].flag:
+            message = (
+                f"The model needs {flag.column!r}, which flags {name!r}. If the cells carry their "
+                "own marks instead, list that column under analytes."
+            )
+            raise InputError("missing_column", message, field="dataset", column=flag.column)
     for spelt, spec in own.analytes.items():
         name = resolve_name(spelt, names, "analytes")
         given = {key: value for key, value in spec if value != getattr(Analyte(), key)}
         analytes[name] = analytes.get(name, Analyte()).model_copy(update=given)
-    roles = {resolve_name(name, names, "roles"): role for name, role in own.roles.items()}
-    roles |= dict.fromkeys(layout.units, "covariate")
+    # As text, the response and the columns that the model does not use cannot fail the request.
+    roles = dict.fromkeys(names, "identifier") | dict.fromkeys(layout.units, "covariate")
     roles |= dict.fromkeys(layout.levels, "factor")
-    if response:  # as text it can neither fail the request nor raise a limit
-        roles[response] = "identifier"
-        analytes.pop(response, None)
+    analytes.pop(response or "", None)
     interference = _interference(own.interference, trained.interference, set(names) - {response})
     limited = {*analytes, *(interference.columns if interference else [])}
     return DatasetOptions(

@@ -13,6 +13,15 @@ from sublod.stats.arrays import Bools, Floats, Ints
 
 
 @dataclass(frozen=True)
+class Habits:
+    """How a lab writes a column, which decides how each of its cells is read."""
+
+    marks_low: bool = False  # it marks nondetects, so a bare number is a detect
+    marks_high: bool = False
+    tells_lod_from_loq: bool = False  # so "<LOQ" written as a number means "detected"
+
+
+@dataclass(frozen=True)
 class NumberColumn:
     """Detected: equal ends. Nondetect: (-inf, LOD]. Over range: [ULOQ, inf). Missing: all reals."""
 
@@ -23,6 +32,7 @@ class NumberColumn:
     unit: str | None = None
     scale: ScaleChoice = "auto"
     undeclared_flag: str | None = None  # a column that looks as if it marks this one's nondetects
+    habits: Habits = Habits()
 
     @cached_property
     def unknown(self) -> Bools:
@@ -83,6 +93,7 @@ class Layout:
     reading: DatasetOptions
     response: str
     units: dict[str, str | None]  # of each numeric covariate
+    habits: dict[str, Habits]  # of each numeric covariate
     levels: dict[str, list[str]]  # of each factor
     calibrated_on: int  # held-out rows
 

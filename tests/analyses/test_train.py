@@ -115,6 +115,49 @@ def test_classes_get_probabilities_and_sets():
         predict(model, new | {"site": ["west"] * 1000})
 
 
+def test_other_limits_in_new_rows_do_no_harm():
+    rng = np.random.default_rng(3)
+    old, new = np.exp(rng.normal(size=(2, 2, 150)))
+    columns = {"a": reported(old[0], 0.7), "b": old[1], "y": np.log(old).sum(axis=0) ** 2}
+    _, model = train(make_table(columns))
+
+    def error(limit):
+        answer = predict(model, {"a": reported(new[0], limit), "b": new[1]})
+        return np.mean((answer["predictions"] - np.log(new).sum(axis=0) ** 2) ** 2), codes(answer)
+
+    assert error(0.1)[0] < 1.1 * error(0.7)[0]
+    assert (error(0.7)[1], error(3)[1]) == ([], ["outside_training_range"])
+
+
+def test_new_cells_are_read_as_the_training_table_was():
+    x = np.random.default_rng(0).lognormal(size=60)
+    cells = np.where(x < 0.5, "<0,5", np.where(x < 2, "<2", x.round(1).astype(str)))
+    columns = {"a": cells, "b": x.round(2), "f": 1 * (x > 3), "g": ["1.0", "2.50"] * 30, "y": x}
+    analytes = {"a": {"lod": 0.5, "loq": 2}, "b": {"flag": {"column": "f", "nondetect": [1]}}}
+    table = make_table(columns, analytes=analytes, decimal=",", roles={"g": "factor"})
+    _, model = train(table, method="ni")
+
+    def one(a, **changes):
+        row = {"a": [a], "b": [1], "f": [0], "g": ["1"], "unused": ["ND"]} | changes
+        return predict(model, {name: cells for name, cells in row.items() if cells})
+
+    assert one("<2")["predictions"] == one("<LOQ")["predictions"] != one("<0,5")["predictions"]
+    assert one("5.200")["predictions"] == one(5200)["predictions"] != one(5.2)["predictions"]
+    assert "values_at_limit" not in codes(one(0.3))
+    with pytest.raises(InputError, match="'f', which flags 'b'"):
+        one(3, f=None)
+
+
+def test_limits_that_depend_on_the_response_or_on_other_rows_are_refused():
+    data = bumps(np.random.default_rng(0), 50).dataset()
+    with pytest.raises(InputError, match="would give it away"):
+        train(table_from_json(DatasetIn(**data | {"interference": {"columns": ["x1", "y"]}})))
+    for columns, delta in ((["x1", "y"], 0.15), (["x1", "x2"], None)):
+        rows = DatasetIn(**data | {"interference": {"columns": columns, "delta": delta}})
+        with pytest.raises(InputError, match="Upload it with"):
+            predict_here(on_bumps("ni")[1], table_from_json(rows))
+
+
 def test_too_few_rows_are_refused():
     columns, signal = lab(np.random.default_rng(0), 30)
     with pytest.raises(InputError, match="needs 20 rows"):

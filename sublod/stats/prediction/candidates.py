@@ -85,11 +85,12 @@ CANDIDATES = {
 class Fitted:
     view: View
     learned: Learned
+    span: Floats  # (2, features) outside which the learner knows nothing
     ceiling: float | None  # of a logged prediction, which must not run away
     factor: float  # turns a logged prediction's median into a mean
 
     def predict(self, features: Features) -> Floats:
-        predicted = self.learned.predict(features.view(self.view))
+        predicted = self.learned.predict(features.view(self.view).clip(*self.span))
         if self.ceiling is None:
             return predicted
         median: Floats = np.exp(predicted.clip(max=self.ceiling))
@@ -100,9 +101,12 @@ def fit_candidate(
     candidate: Candidate, features: Features, y: Floats, rng: np.random.Generator
 ) -> Fitted:
     x = features.view(candidate.view)
+    span = np.array([x.min(axis=0), x.max(axis=0)])
+    if candidate.learn is _linear:
+        span += [[-np.inf], [np.inf]]
     if not candidate.logged:
-        return Fitted(candidate.view, candidate.learn(x, y, rng), None, 1.0)
+        return Fitted(candidate.view, candidate.learn(x, y, rng), span, None, 1.0)
     logs = np.log(y)
     learned = candidate.learn(x, logs, rng)
     smearing = float(np.exp(logs - learned.predict(x)).mean())  # Duan's
-    return Fitted(candidate.view, learned, float(logs.max() + 1), smearing)
+    return Fitted(candidate.view, learned, span, float(logs.max() + 1), smearing)

@@ -42,7 +42,7 @@ class Mixtures:
     starts: list[Mixture]
 
     def predict(self, x: Floats) -> Floats:
-        return np.asarray(sum(each.predict(x) for each in self.starts)) / len(self.starts)
+        return np.asarray(sum(each.predict(x) for each in self.starts) / len(self.starts))
 
 
 def fit_mixtures(x: Floats, y: Floats, rng: np.random.Generator) -> Mixtures:

@@ -5,10 +5,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from scipy.stats import norm
 
 from sublod.stats.arrays import Floats
 
 Columns = dict[str, list[str]]
+_SKEW = 0.75
+_SKEWED_MEAN = {"(Intercept)": float(np.sinh(_SKEW) * norm.expect(lambda z: np.hypot(1, z)))}
 
 
 def reported(values: Floats, lod: Floats | float = -np.inf, uloq: float = np.inf) -> list[str]:
@@ -114,6 +117,12 @@ def near_copy(rng: np.random.Generator, n: int = 300) -> Columns:
     return {name: below_quantile(np.exp(values), 0.4) for name, values in logs.items()}
 
 
+def skewed(rng: np.random.Generator, n: int, columns: int = 1) -> Columns:
+    """Logs that are sinh-arcsinh with a skewness parameter of 0.75."""
+    logs = np.sinh(np.arcsinh(correlated(rng, n, columns)) + _SKEW)
+    return {f"v{j}": below_quantile(np.exp(x), 0.35) for j, x in enumerate(logs)}
+
+
 def panel(rng: np.random.Generator, rows: int, columns: int) -> Columns:
     values = np.exp(correlated(rng, rows, columns))
     return {f"v{j}": below_quantile(x, 0.3) for j, x in enumerate(values)}
@@ -152,6 +161,12 @@ DESIGNS = {
     "40-rows-10-analytes": Design(
         partial(panel, rows=40, columns=10), "log(v1) ~ log(v0)", {"log(v0)": 0.6}
     ),
+    "100-rows-300-analytes": Design(
+        partial(panel, rows=100, columns=300), "log(v1) ~ log(v0)", {"log(v0)": 0.6}
+    ),
+    "skewed-200-rows": Design(partial(skewed, n=200), "log(v0) ~ 1", _SKEWED_MEAN),
+    "skewed-1000-rows": Design(partial(skewed, n=1000), "log(v0) ~ 1", _SKEWED_MEAN),
+    "skewed-5-analytes": Design(partial(skewed, n=500, columns=5), "log(v0) ~ 1", _SKEWED_MEAN),
 }
 DESIGNS |= {
     "fit-bivariate-30-50": replace(DESIGNS["bivariate-30-50"], kind="fit"),

@@ -1,4 +1,7 @@
-"""Bias and coverage with default settings: python -m benchmarks.validity [RUNS [DESIGN...]]"""
+"""Bias and coverage with default settings: python -m benchmarks.validity [RUNS [DESIGN...]]
+
+A design may name its method, as in near-copy:joint.
+"""
 
 import json
 import sys
@@ -18,10 +21,14 @@ from sublod.tables.build import table_from_csv
 
 def simulate(name: str, run: int) -> tuple[dict[str, Any], bool]:
     """One data set's rows of estimates by term, and whether its job converged."""
+    name, _, method = name.partition(":")
     design = DESIGNS[name]
     data = as_csv(design.make(np.random.default_rng([2027, run])))
     request = {
-        "impute": {"analyses": [{"formula": design.formula, "family": design.family}]},
+        "impute": {
+            "analyses": [{"formula": design.formula, "family": design.family}],
+            "method": method or "auto",
+        },
         "fit": {"formula": design.formula},
     }.get(design.kind, {})
     options = ON_A_TABLE[design.kind][0].model_validate(
@@ -44,7 +51,7 @@ def simulate(name: str, run: int) -> tuple[dict[str, Any], bool]:
 
 def report(name: str, results: list[tuple[dict[str, Any], bool]]) -> None:
     converged = np.mean([converged for _, converged in results])
-    for term, truth in DESIGNS[name].truth.items():
+    for term, truth in DESIGNS[name.partition(":")[0]].truth.items():
         rows = [by_term[term] for by_term, _ in results]
         errors = np.array([row["estimate"] / truth - 1 for row in rows])
         covered = np.mean([row["ci_low"] <= truth <= row["ci_high"] for row in rows])

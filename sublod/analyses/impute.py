@@ -6,10 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from sublod import limits
 from sublod.analyses import cautions
 from sublod.analyses.estimates import analyse, failures
-from sublod.analyses.methods import METHODS, Sampler, choose_method
+from sublod.analyses.methods import Sampler, choose_sampler
 from sublod.analyses.model import ImputationModel
 from sublod.analyses.plan import plan_imputation
 from sublod.analyses.provenance import provenance
@@ -65,9 +64,7 @@ class _State:
 class Impute(Runner):
     def __init__(self, options: ImputeOptions, table: Table) -> None:
         self.options, self.table = options, table
-        self.method = choose_method(options.method)
         self.plan = plan_imputation(options, table)
-        self.first_m = options.m or schedule.FEWEST_IMPUTATIONS
 
     @cached_property
     def model(self) -> ImputationModel:
@@ -78,32 +75,46 @@ class Impute(Runner):
         return find_twins(self.model.working, _TWINS_FROM)
 
     @cached_property
+    def _chosen(self) -> tuple[str, Sampler]:
+        return choose_sampler(self.options, self.model, self.twins)
+
+    @property
     def sampler(self) -> Sampler:
-        return METHODS[self.method](self.model.working, self.model.analyses, self.twins)
+        return self._chosen[1]
+
+    @cached_property
+    def first_m(self) -> int:
+        if self.options.m or self.options.analyses or not self.plan.unknown_cells:
+            return self.options.m or schedule.FEWEST_IMPUTATIONS
+        # With no analysis to go by, the share of unknown cells stands in for what they hide.
+        share = max(float(column.unknown.mean()) for column in self.plan.columns)
+        wanted = max(schedule.imputations_needed(share), self.sampler.pace.imputations)
+        return schedule.affordable(wanted, self.plan.unknown_cells)
 
     def start(self) -> Split | Done:
         state = _State(round=0, spacing=0, sweeps=0, harvest=None)
         if not self.plan.unknown_cells:
             imputations = Imputations(self.first_m, [])
             return self._finish(state, imputations, self._analyse(imputations))
-        return self._split(state, schedule.first_round(self.first_m, self.options.iterations), [])
+        first = schedule.first_round(self.first_m, self.options.iterations, self.sampler.pace)
+        return self._split(state, first, [])
 
     def work(self, task: bytes, progress: Progress) -> bytes:
         todo = unpack(_Task, task)
         seed = np.random.SeedSequence(self.options.seed, spawn_key=(todo.round, todo.chain))
         rng = np.random.default_rng(seed)
-        return pack(self.sampler.run(todo.state, todo.stretch, rng, progress))
+        return pack(self.sampler.run(todo.state, todo.stretch, rng, progress, todo.chain))
 
     def merge(self, state: bytes, parts: list[bytes]) -> Split | Done:
         now, runs = unpack(_State, state), [unpack(Run, part) for part in parts]
         harvest = now.harvest
         if harvest is None:
-            mixing, adapts = judge_mixing([run.trace for run in runs]), not self.options.iterations
+            pace, adapts = self.sampler.pace, not self.options.iterations
+            mixing = judge_mixing([run.trace for run in runs], pace.models, pace.decisive)
             converged = mixing is not None and schedule.has_mixed(mixing, now.spacing)
-            if adapts and mixing and not converged:
-                seconds = self.sampler.sweep_seconds
-                if longer := schedule.longer_round(self.first_m, now.spacing, mixing, seconds):
-                    return self._split(now, longer, runs)
+            longer = mixing and schedule.longer_round(self.first_m, now.spacing, mixing, pace)
+            if adapts and longer and not converged:
+                return self._split(now, longer, runs)
             cells = self.plan.unknown_cells
             harvest = _Harvest(np.empty((0, cells)), np.zeros(cells), 0, mixing, converged)
         harvest = replace(
@@ -115,10 +126,10 @@ class Impute(Runner):
         now = replace(now, harvest=harvest)
         imputations = self.model.imputations(harvest.kept, harvest.total / harvest.draws)
         results = self._analyse(imputations)
-        lacking = self._m_wanted(results) - imputations.m
+        spacing = self.options.iterations or schedule.further_spacing(now.spacing, harvest.mixing)
+        lacking = self._m_wanted(results, spacing) - imputations.m
         if lacking <= 0:
             return self._finish(now, imputations, results)
-        spacing = self.options.iterations or schedule.further_spacing(now.spacing, harvest.mixing)
         return self._split(now, schedule.share_out(lacking, spacing), runs)
 
     def _split(self, before: _State, stretches: list[Stretch], runs: list[Run]) -> Split:
@@ -133,29 +144,28 @@ class Impute(Runner):
         # How many rounds it will take is not known, so each is given a share of what is left.
         left = 0.05 if self.options.m and self.options.iterations else 0.55
         span = (1 - left**before.round, 1 - left**state.round)
-        return Split(pack(state), tasks, sweeps * self.sampler.sweep_seconds, span)
+        return Split(pack(state), tasks, sweeps * self.sampler.pace.sweep_seconds, span)
 
     def _analyse(self, imputations: Imputations) -> list[AnalysisResult]:
         return analyse(self.options.analyses, self.plan.formulas, self.table, imputations)
 
-    def _m_wanted(self, results: list[AnalysisResult]) -> int:
-        if self.options.m:
-            return self.options.m
-        # With no analysis to go by, the share of unknown cells stands in for what they hide.
+    def _m_wanted(self, results: list[AnalysisResult], spacing: int) -> int:
         rows = [row for result in results for row in result.pooled if isinstance(row, PooledRow)]
-        shares = [row.riv / (1 + row.riv) for row in rows] or [
-            float(column.unknown.mean()) for column in self.plan.columns
-        ]
-        return min(
-            schedule.imputations_needed(max(shares)), limits.FILLS // self.plan.unknown_cells
-        )
+        if self.options.m or not rows:
+            return self.first_m
+        pace = self.sampler.pace
+        needed = schedule.imputations_needed(max(row.riv / (1 + row.riv) for row in rows))
+        in_time = self.first_m + int(pace.round_seconds / pace.sweep_seconds / spacing)
+        return schedule.affordable(min(needed, in_time), self.plan.unknown_cells)
 
     def _finish(
         self, state: _State, imputations: Imputations, results: list[AnalysisResult]
     ) -> Done:
         diagnostics = self._diagnostics(state, imputations)
+        method = self._chosen[0] if self.plan.unknown_cells else self.options.method
+        method = "chained" if method == "auto" else method
         settings = {
-            "method": self.method,
+            "method": method,
             "m": imputations.m,
             "iterations": state.spacing,
             "columns": [column.name for column in self.plan.columns],
@@ -163,7 +173,7 @@ class Impute(Runner):
             "adaptive": [key for key in ("m", "iterations") if not getattr(self.options, key)],
         }
         result = ImputeResult(
-            method=self.method,
+            method=method,
             m=imputations.m,
             diagnostics=diagnostics,
             analyses=results,
@@ -194,8 +204,8 @@ class Impute(Runner):
             chains=min(self.first_m, schedule.CHAINS) if columns else 0,
             iterations=state.spacing,
             sweeps=state.sweeps,
-            r_hat=mixing.r_hat.max() if mixing else None,
-            ess=mixing.ess.min() if mixing else None,
+            r_hat=mixing.worst_r_hat if mixing else None,
+            ess=mixing.least_ess if mixing else None,
             columns=columns,
         )
 

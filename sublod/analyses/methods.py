@@ -1,32 +1,58 @@
-"""The imputation methods, by the name that a request gives."""
+"""The imputation methods, by the name that a request gives, and the choice among them."""
 
 from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from typing import Protocol
 
 import numpy as np
 
+from sublod.analyses.model import ImputationModel
 from sublod.analyses.stages import Progress
+from sublod.schemas.jobs import ImputeOptions
 from sublod.stats.arrays import Floats
 from sublod.stats.imputation.chained.sampler import ChainedSampler
+from sublod.stats.imputation.joint.sampler import JointSampler
+from sublod.stats.imputation.schedule import Pace
 from sublod.stats.imputation.twins import Twins
 from sublod.stats.imputation.variables import Run, Stretch
 from sublod.stats.imputation.working import WorkingTable
 
+_WIDE = 60  # incomplete columns
+
 
 class Sampler(Protocol):
-    sweep_seconds: float  # estimated from sizes alone
+    pace: Pace
     shrunk: list[int]  # variables whose predictors were shrunk
     thinned: list[int]  # variables that use only their closest predictors
 
     def run(
-        self, state: Floats | None, stretch: Stretch, rng: np.random.Generator, progress: Progress
+        self,
+        state: Floats | None,
+        stretch: Stretch,
+        rng: np.random.Generator,
+        progress: Progress,
+        number: int,  # of the chain
     ) -> Run: ...
 
 
 Method = Callable[[WorkingTable, Sequence[Collection[int]], Sequence[Twins]], Sampler]
 
-METHODS: dict[str, Method] = {"chained": ChainedSampler}
+METHODS: dict[str, Method] = {
+    "chained": ChainedSampler,
+    "joint": JointSampler,
+    "joint_normal": partial(JointSampler, normal=True),
+}
 
 
-def choose_method(requested: str) -> str:
-    return "chained" if requested == "auto" else requested
+def choose_sampler(
+    options: ImputeOptions, model: ImputationModel, twins: Sequence[Twins]
+) -> tuple[str, Sampler]:
+    """Where a normal model will do, `chained` gives the same answer with fewer sweeps."""
+    method, given = options.method, (model.working, model.analyses, twins)
+    if method == "auto":
+        wide = sum(len(block.rows) > 0 for block in model.working.blocks) > _WIDE
+        brief = options.iterations and options.iterations < JointSampler.BURN_IN
+        if (wide or not brief) and ((joint := JointSampler(*given)).is_flexible or wide):
+            return "joint", joint
+        method = "chained"
+    return method, METHODS[method](*given)

@@ -8,6 +8,10 @@ from sublod.analyses.kinds import load_runner
 from sublod.analyses.learning import plan_learning
 from sublod.analyses.stages import run_to_end
 from sublod.schemas import jobs
+from sublod.stats.imputation.joint.chain import Chain, Shape
+from sublod.stats.imputation.joint.structure import Roles
+from sublod.stats.imputation.variables import Measured
+from sublod.stats.imputation.working import working_table
 from sublod.stats.prediction.normal_fills import fit_normal_fills
 from sublod.stats.selective.predictor import train_selective
 from sublod.stats.selective.settings import Settings
@@ -45,11 +49,18 @@ def warm_up() -> None:
     ):
         run(options.kind, "next", table_inputs(options, table))
 
+    # No one table this small would take the joint model through all its kernels.
+    working = working_table([Measured(c.lower, c.upper, "log") for c in columns])
+    shape = Shape([[1, 2]], values[:1], True, frozenset([0]), True)
+    chain, rng = Chain(working, Roles([], [0], [1, 2]), shape, [], []), np.random.default_rng(0)
+    chain.start(rng)
+    chain.sweep(rng)
+
     # A whole `train` job would take seconds, so its kernels run alone.
     encoder = fit_encoder(
         plan_learning(jobs.TrainOptions(kind="train", response="y"), table), table, None
     )
     x, y = encoder.encode(table), encoder.encode_response(table)
-    settings, rng = Settings("smi_knn", k=1, burn_in=0, trees=1), np.random.default_rng(0)
+    settings = Settings("smi_knn", k=1, burn_in=0, trees=1)
     train_selective(x, y, settings, 1, rng, lambda done: None).predict(x)
     fit_normal_fills(x)

@@ -54,7 +54,7 @@ class SelectiveOptions(Request):
 
 class ImputeOptions(SelectiveOptions, TableOptions):
     kind: Literal["impute"]
-    method: Literal["auto", "chained", "smi_knn", "smi_ld", "nmi"] = "auto"
+    method: Literal["auto", "chained", "joint", "joint_normal", "smi_knn", "smi_ld", "nmi"] = "auto"
     response: str | None = Field(None, description="Needed by smi_knn, smi_ld and nmi.")
     m: int | None = Field(
         None,

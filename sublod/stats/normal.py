@@ -154,10 +154,11 @@ def draw_truncated(a: Floats, b: Floats, rng: np.random.Generator) -> Floats:
                 if low < z < high:
                     break
         else:  # a tail: exponential proposals at the rate that accepts most
-            rate = 0.5 * (low + math.sqrt(low * low + 4))
+            rate = low / 2 + (math.sqrt(low * low / 4 + 1) if low < 1e9 else low / 2)
             while True:
-                z = low + rng.standard_exponential() / rate
-                if z < high and 2 * rng.standard_exponential() > (z - rate) ** 2:
+                excess = rng.standard_exponential()
+                z = low + excess / rate  # and z - rate is (excess - 1) / rate, without the rounding
+                if z < high and 2 * rng.standard_exponential() > ((excess - 1) / rate) ** 2:
                     break
         out[i] = sign * z
     return out

@@ -123,10 +123,11 @@ def test_other_limits_in_new_rows_do_no_harm():
 
     def error(limit):
         answer = predict(model, {"a": reported(new[0], limit), "b": new[1]})
-        return np.mean((answer["predictions"] - np.log(new).sum(axis=0) ** 2) ** 2), codes(answer)
+        return np.mean((answer["predictions"] - np.log(new).sum(axis=0) ** 2) ** 2)
 
-    assert error(0.1)[0] < 1.1 * error(0.7)[0]
-    assert (error(0.7)[1], error(3)[1]) == ([], ["outside_training_range"])
+    assert error(0.1) < 1.1 * error(0.7)
+    for limit, found in ((0.7, []), (3, ["outside_training_range"])):
+        assert codes(predict(model, {"a": [f"<{limit}"], "b": [1]})) == found
 
 
 def test_new_cells_are_read_as_the_training_table_was():

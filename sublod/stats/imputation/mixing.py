@@ -16,18 +16,39 @@ class Mixing:
     r_hat: Floats  # (variables,) the worst of each variable's statistics
     ess: Floats  # (variables,)
     draws: int  # sweeps judged, over all chains
+    decisive: list[int]  # the variables that must have mixed
+
+    @property
+    def worst_r_hat(self) -> float:
+        return float(self.r_hat[self.decisive].max())
+
+    @property
+    def least_ess(self) -> float:
+        return float(self.ess[self.decisive].min())
 
     @property
     def correlation_time(self) -> float:
         """Sweeps per independent draw, for the slowest variable."""
-        return self.draws / float(self.ess.min())
+        return self.draws / self.least_ess
 
 
-def judge_mixing(traces: Sequence[Floats]) -> Mixing | None:
-    """Judge the end of each chain's trace (sweeps, variables, statistics). None if too short."""
-    n, shape = min(map(len, traces)) // 2, traces[0].shape[1:]
+def judge_mixing(
+    traces: Sequence[Floats], models: int = 1, decisive: list[int] | None = None
+) -> Mixing | None:
+    """Judge the end of each chain's trace (sweeps, variables, statistics). None if too short.
+
+    Where the chains take several `models` in turn, only those of one model must agree.
+    """
+    n = min(map(len, traces)) // 2
     if 2 * n < _FEWEST_SWEEPS:
         return None
+    judged = [_r_hat_and_ess(traces[model::models], n) for model in range(models)[: len(traces)]]
+    r_hat, ess = np.max(judged, axis=0)[0], np.sum(judged, axis=0)[1]
+    return Mixing(r_hat, ess, 2 * n * len(traces), decisive or list(range(len(ess))))
+
+
+def _r_hat_and_ess(traces: Sequence[Floats], n: int) -> tuple[Floats, Floats]:
+    shape = traces[0].shape[1:]
     halves = np.stack([trace[-2 * n :] for trace in traces]).reshape(2 * len(traces), n, -1)
     scores = _normal_scores(np.moveaxis(halves, 2, 0))  # (statistics, halves, n)
 
@@ -42,12 +63,8 @@ def judge_mixing(traces: Sequence[Floats]) -> Mixing | None:
     # Geyer's initial monotone sequence: sum pairs of lags while they stay positive.
     pairs = correlation[:, : n - n % 2].reshape(len(scores), -1, 2).sum(axis=2)
     time = 2 * np.minimum.accumulate(pairs, axis=1).clip(min=0).sum(axis=1) - 1
-    draws = n * len(halves)
-    return Mixing(
-        r_hat=np.sqrt(overall / within).reshape(shape).max(axis=1),
-        ess=(draws / time.clip(min=1)).reshape(shape).min(axis=1),
-        draws=draws,
-    )
+    r_hat, ess = np.sqrt(overall / within), n * len(halves) / time.clip(min=1)
+    return r_hat.reshape(shape).max(axis=1), ess.reshape(shape).min(axis=1)
 
 
 def _normal_scores(draws: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """How long the chains run, and how many imputations they give."""
 
 import math
+from dataclasses import dataclass
 
 from sublod.stats.imputation.mixing import Mixing
 from sublod.stats.imputation.variables import Stretch
@@ -11,11 +12,22 @@ MOST_IMPUTATIONS = 200
 R_HAT_BELOW = 1.05
 ESS_ABOVE = 100.0
 
-_BURN_IN = 10
-_FIRST_SWEEPS = 50  # per chain, after the burn-in
 _MOST_SWEEPS = 10_000  # per chain and round
-_ROUND_SECONDS = 120.0  # of estimated work
+_MOST_FILLS = 30_000_000  # unless the user asks for more
 _SE_NOISE = 0.05  # the coefficient of variation of a standard error between seeds
+
+
+@dataclass(frozen=True)
+class Pace:
+    """What a sampler needs. Seconds are estimated from sizes, so no result depends on a clock."""
+
+    sweep_seconds: float
+    burn_in: int = 10
+    first_sweeps: int = 50  # per chain, after the burn-in
+    round_seconds: float = 120.0  # at most
+    models: int = 1  # that the chains take in turn
+    decisive: list[int] | None = None  # among the incomplete variables, if not all must have mixed
+    imputations: int = FEWEST_IMPUTATIONS  # at least, where no analysis decides
 
 
 def share_out(m: int, spacing: int, burn_in: int = 0) -> list[Stretch]:
@@ -24,25 +36,23 @@ def share_out(m: int, spacing: int, burn_in: int = 0) -> list[Stretch]:
     return [Stretch(burn_in, spacing, count) for count in counts]
 
 
-def first_round(m: int, iterations: int | None) -> list[Stretch]:
+def first_round(m: int, iterations: int | None, pace: Pace) -> list[Stretch]:
     """With `iterations` given, each imputation costs exactly that many sweeps, as in mice."""
     if iterations is not None:
         return share_out(m, iterations)
-    return share_out(m, _spacing(m, _FIRST_SWEEPS), _BURN_IN)
+    return share_out(m, _spacing(m, pace.first_sweeps), pace.burn_in)
 
 
 def has_mixed(mixing: Mixing, spacing: int) -> bool:
     """The chains agree, say enough, and are nearly independent from one imputation to the next."""
     return bool(
-        mixing.r_hat.max() < R_HAT_BELOW
-        and mixing.ess.min() > ESS_ABOVE
+        mixing.worst_r_hat < R_HAT_BELOW
+        and mixing.least_ess > ESS_ABOVE
         and spacing >= mixing.correlation_time
     )
 
 
-def longer_round(
-    m: int, spacing: int, mixing: Mixing, sweep_seconds: float
-) -> list[Stretch] | None:
+def longer_round(m: int, spacing: int, mixing: Mixing, pace: Pace) -> list[Stretch] | None:
     """The round to try after one that did not mix, which becomes burn-in. None at the limit."""
     chains = min(m, CHAINS)
     wanted = max(
@@ -50,7 +60,7 @@ def longer_round(
         2 * mixing.correlation_time,
         _spacing(m, 1.8 * ESS_ABOVE * mixing.correlation_time / chains),
     )
-    longest = min(_MOST_SWEEPS * chains, _ROUND_SECONDS / sweep_seconds) / m
+    longest = min(_MOST_SWEEPS * chains, pace.round_seconds / pace.sweep_seconds) / m
     if longest < 1.5 * spacing:
         return None
     return share_out(m, math.ceil(min(wanted, longest)))
@@ -65,6 +75,10 @@ def imputations_needed(missing_information: float) -> int:
     """Von Hippel's (2020) quadratic rule, rounded up to a whole number for each chain."""
     m = 1 + 0.5 * (missing_information / _SE_NOISE) ** 2
     return min(max(FEWEST_IMPUTATIONS, CHAINS * math.ceil(m / CHAINS)), MOST_IMPUTATIONS)
+
+
+def affordable(m: int, cells: int) -> int:
+    return max(FEWEST_IMPUTATIONS, min(m, _MOST_FILLS // cells))
 
 
 def _spacing(m: int, sweeps_per_chain: float) -> int:

@@ -1,11 +1,14 @@
 """Pairs of measurements that nearly determine each other."""
 
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
 
 from sublod.stats.imputation.variables import Measured
-from sublod.stats.imputation.working import WorkingTable
+from sublod.stats.imputation.working import Block, WorkingTable
 
 _FEWEST_ROWS = 5
 
@@ -35,3 +38,18 @@ def find_twins(table: WorkingTable, threshold: float) -> list[Twins]:
         for a, b in np.argwhere(close)
     ]
     return sorted(pairs, key=lambda pair: -round(abs(pair.correlation), 9))
+
+
+def twin_groups(twins: Sequence[Twins], among: Collection[int]) -> Iterator[list[int]]:
+    """Each group that forms as pairs of twins are joined, the closest first."""
+    groups = DisjointSet(among)
+    for pair in twins:
+        if pair.first in groups and pair.second in groups and groups.merge(pair.first, pair.second):
+            yield sorted(groups.subset(pair.first))
+
+
+def shared_cells(blocks: Sequence[Block]) -> list[int]:
+    """Each variable's cells in the rows where all are unknown."""
+    rows = reduce(np.intersect1d, (block.rows for block in blocks))
+    cells = [block.cells.start + np.searchsorted(block.rows, rows) for block in blocks]
+    return list(np.concatenate(cells))

@@ -34,6 +34,16 @@ class WorkingTable:
     lower: Floats  # (cells,)
     upper: Floats  # (cells,)
 
+    def filled(self, fills: Floats) -> Floats:
+        """A copy of `values` with `fills` (cells,) in place."""
+        values = self.values.copy()
+        for block in (block for block in self.blocks if len(block.rows)):
+            new = fills[block.cells]
+            if isinstance(block.variable, Categorical):
+                new = 1.0 * (new == np.arange(len(block.columns))[:, None])
+            values[block.columns[:, None], block.rows] = new
+        return values
+
     def to_input_units(self, fills: Floats) -> Floats:
         """Working fills (..., cells) as values strictly inside their intervals, or level codes."""
         out = fills.copy()

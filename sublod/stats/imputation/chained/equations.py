@@ -2,14 +2,12 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import reduce
 
 import numpy as np
-from scipy.cluster.hierarchy import DisjointSet
 
 from sublod.stats.arrays import Bools, Floats, Ints
 from sublod.stats.imputation.chained.sweep import Equations
-from sublod.stats.imputation.twins import Twins
+from sublod.stats.imputation.twins import Twins, shared_cells, twin_groups
 from sublod.stats.imputation.variables import Categorical, Measured
 from sublod.stats.imputation.working import Block, WorkingTable
 
@@ -127,33 +125,23 @@ def _matches(block: Block) -> bool:
 def _slides(
     table: WorkingTable, regressions: Sequence[Regression], twins: Sequence[Twins]
 ) -> tuple[Ints, Ints]:
-    """A slide for each group that forms as pairs of twins are joined, the closest first."""
     target_of = {
         regression.variable: t
         for t, regression in enumerate(regressions)
         if not _matches(table.blocks[regression.variable])
     }
-    groups = DisjointSet(target_of)
     slides: list[list[int]] = []
     data: list[int] = []
-    for pair in twins:
-        if {pair.first, pair.second} <= target_of.keys() and groups.merge(pair.first, pair.second):
-            members = sorted(groups.subset(pair.first))
-            blocks = [table.blocks[member] for member in members]
-            cells = _shared_cells(blocks)
-            given = _slide_terms(regressions[target_of[members[0]]], blocks)
-            if len(cells) and table.values.shape[1] > 2 * len(given):
-                slides.append([])
-                for part in ([target_of[member] for member in members], cells, given):
-                    slides[-1] += [len(data), len(data) + len(part)]
-                    data.extend(part)
+    for members in twin_groups(twins, target_of):
+        blocks = [table.blocks[member] for member in members]
+        cells = shared_cells(blocks)
+        given = _slide_terms(regressions[target_of[members[0]]], blocks)
+        if len(cells) and table.values.shape[1] > 2 * len(given):
+            slides.append([])
+            for part in ([target_of[member] for member in members], cells, given):
+                slides[-1] += [len(data), len(data) + len(part)]
+                data.extend(part)
     return np.array(slides, dtype=np.int64).reshape(-1, 6), np.array(data, dtype=np.int64)
-
-
-def _shared_cells(blocks: Sequence[Block]) -> list[int]:
-    rows = reduce(np.intersect1d, (block.rows for block in blocks))
-    cells = [block.cells.start + np.searchsorted(block.rows, rows) for block in blocks]
-    return list(np.concatenate(cells))
 
 
 def _slide_terms(regression: Regression, blocks: Sequence[Block]) -> list[int]:

@@ -7,6 +7,7 @@ import numpy as np
 from sublod.stats.arrays import Floats
 from sublod.stats.imputation.chained.equations import choose_regressions, flatten
 from sublod.stats.imputation.chained.sweep import UNSETTLED_SWEEPS, Chain, run_sweeps
+from sublod.stats.imputation.schedule import Pace
 from sublod.stats.imputation.twins import Twins
 from sublod.stats.imputation.variables import Categorical, Run, Stretch
 from sublod.stats.imputation.working import WorkingTable
@@ -24,13 +25,10 @@ class ChainedSampler:
         self._equations, self._first_parameters = flatten(table, regressions, twins)
         self.shrunk = [regression.variable for regression in regressions if regression.shrunk]
         self.thinned = [regression.variable for regression in regressions if regression.thinned]
-        self.sweep_seconds = sum(
-            self._seconds(regression.variable, len(regression.predictors) + 2)
-            for regression in regressions
-        )
+        self.pace = Pace(sum(self._seconds(r.variable, len(r.predictors) + 2) for r in regressions))
 
     def _seconds(self, variable: int, size: int) -> float:
-        """A rough cost of one update. It reads no clock, so results never depend on the machine."""
+        """A rough cost of one update."""
         block, (width, n) = self._table.blocks[variable], self._table.values.shape
         per_row = 120 + 2 * size + size**2 / 15 + width
         rows = len(block.rows) + 3 * n * (len(block.columns) - 1)
@@ -42,13 +40,14 @@ class ChainedSampler:
         stretch: Stretch,
         rng: np.random.Generator,
         progress: Callable[[float], None],
+        number: int = 0,
     ) -> Run:
         """Continue the chain that stopped at `state`, or start a new one."""
         chain = self._restore(self._start(rng) if state is None else state)
         age = 0 if state is None else UNSETTLED_SWEEPS
         trace = np.empty((stretch.sweeps, len(self._equations.targets), 2))
         kept, total = np.empty((stretch.keep, len(chain.fills))), np.zeros(len(chain.fills))
-        batch = max(1, int(_BATCH_SECONDS / self.sweep_seconds))
+        batch = max(1, int(_BATCH_SECONDS / self.pace.sweep_seconds))
 
         def advance(start: int, stop: int, total: Floats) -> None:
             for first in range(start, stop, batch):
@@ -73,11 +72,6 @@ class ChainedSampler:
         return np.concatenate([fills, self._first_parameters])
 
     def _restore(self, state: Floats) -> Chain:
-        values = self._table.values.copy()
         fills, parameters = np.split(state.copy(), [len(self._table.lower)])
-        for block in self._table.blocks:
-            new = fills[block.cells]
-            if isinstance(block.variable, Categorical):
-                new = 1.0 * (new == np.arange(len(block.columns))[:, None])
-            values[np.ix_(block.columns, block.rows)] = new
+        values = self._table.filled(fills)
         return Chain(values, values @ values.T, fills, parameters)

@@ -1,0 +1,1 @@
+"""Multiple imputation from one Bayesian model of all measurements, by Gibbs sampling."""

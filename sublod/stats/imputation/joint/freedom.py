@@ -1,0 +1,46 @@
+"""How far the joint model may depart from the normal. Each freedom costs precision and sweeps."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from sublod.stats.imputation.joint.structure import Roles
+from sublod.stats.imputation.normality import SKEW, TAILS, normality_p
+from sublod.stats.imputation.variables import Measured
+from sublod.stats.imputation.working import WorkingTable
+
+_CLEAR, _BEYOND_DOUBT = 0.01, 0.001  # p-values
+_MOST_UNKNOWN = 0.55  # beyond this share, too little of a margin shows
+_FEWEST_KNOWN = 10
+
+
+@dataclass(frozen=True)
+class Freedom:
+    bending: frozenset[int] = frozenset()  # the variables whose margins may bend
+    heavy_tails: bool = False
+    irregular: bool = False  # the measurements outside the analyses fit no normal model
+
+
+def choose_freedom(
+    table: WorkingTable, roles: Roles, analyses: Sequence[Collection[int]]
+) -> Freedom:
+    """Freedoms are given where a test asks for them, with one exception.
+
+    An analysis of one measurement's means always gets a bend. A test would miss half of the skews
+    that put such a mean far off, and a slope suffers much less from them.
+    """
+    p_value, n = partial(normality_p, table, roles.covariates), table.values.shape[1]
+    unknown = [v for v in roles.others if len(table.blocks[v].rows)]
+    irregular = p_value(unknown, [SKEW, TAILS]) < _BEYOND_DOUBT
+    heavy_tails = irregular or p_value([*roles.analysed, *unknown], [TAILS]) < _CLEAR
+
+    measured = {v for v, block in enumerate(table.blocks) if isinstance(block.variable, Measured)}
+    bending = {v for each in analyses if len(measured & set(each)) == 1 for v in each}
+    bending &= set(roles.analysed)
+    if p_value(roles.analysed, [SKEW]) < _CLEAR:
+        bending |= set(roles.analysed)
+    if irregular or p_value(unknown, [SKEW]) < _CLEAR:
+        bending |= set(roles.others)
+    most = min(_MOST_UNKNOWN * n, n - _FEWEST_KNOWN)
+    shown = frozenset(v for v in bending if len(table.blocks[v].rows) <= most)
+    return Freedom(shown, heavy_tails, irregular)

@@ -1,0 +1,129 @@
+"""Starting and continuing the chains of the joint model."""
+
+from collections.abc import Callable, Collection, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from sublod.stats.arrays import Floats
+from sublod.stats.imputation.joint import structure
+from sublod.stats.imputation.joint.chain import Chain, Shape
+from sublod.stats.imputation.joint.freedom import Freedom, choose_freedom
+from sublod.stats.imputation.joint.gaps import Gaps
+from sublod.stats.imputation.joint.unseen import Doubt
+from sublod.stats.imputation.schedule import CHAINS, Pace
+from sublod.stats.imputation.twins import Twins
+from sublod.stats.imputation.variables import Run, Stretch
+from sublod.stats.imputation.working import WorkingTable
+
+_FOR_CELL_INTERVALS = 100  # imputations
+_FEWEST_FOR_FACTORS = 3
+_FIRST_SECONDS, _ROUND_SECONDS = 3.0, 4.0  # of estimated work
+_ROUND_SWEEPS = 8000  # that an analysis may have, even where they take longer
+_ROWS_PER_COLUMN = 5  # with fewer detects than this, a column leans on the shrinkage
+
+
+class JointSampler:
+    """For a table that is clearly not normal, two models take turns from chain to chain.
+
+    In one, each column's margin bends. In the other, common factors are mixtures. They differ most
+    in the unseen tail, which no data can decide, so their average errs less than either.
+    """
+
+    BURN_IN = 60
+
+    def __init__(
+        self,
+        table: WorkingTable,
+        analyses: Sequence[Collection[int]],
+        twins: Sequence[Twins],
+        normal: bool = False,
+    ) -> None:
+        self._table, self._analyses, self._twins = table, analyses, twins
+        self._roles = roles = structure.assign_roles(table, analyses, twins)
+        self._incomplete = [v for v, block in enumerate(table.blocks) if len(block.rows)]
+        self._freedom = Freedom() if normal else choose_freedom(table, roles, analyses)
+        width, n = table.values.shape
+        scarce = n - _ROWS_PER_COLUMN * (width - 2)
+        modelled = [*roles.analysed, *roles.others] if roles.others else []
+        self.shrunk = [v for v in sorted(modelled) if len(table.blocks[v].rows) > max(scarce, 0)]
+        self.thinned = list[int]()
+        self.is_flexible = self._freedom != Freedom()
+        self.pace = self._pace()
+
+    def _pace(self) -> Pace:
+        roles, (width, n) = self._roles, self._table.values.shape
+        p = len(roles.analysed) + len(roles.others)
+        per_cell = 8 + 0.35 * min(p, structure.ONE_BLOCK) + 0.3 * (width - p)
+        seconds = 1e-9 * (1e5 + p * (4000 + n * per_cell) + 25 * len(self._table.lower))
+        seconds += 1e-9 * (width - p) ** 2 * (0.1 * n + 0.05 * (width - p))
+        seconds += self._gaps.sampler.pace.sweep_seconds if self._gaps else 0
+        analysed = {v for analysis in self._analyses for v in analysis}
+        decisive = [place for place, v in enumerate(self._incomplete) if v in analysed]
+        models = 2 if self._freedom.irregular and len(roles.others) >= _FEWEST_FOR_FACTORS else 1
+        # A mixture wanders slowly among its modes, and the best estimates gain from seeing many.
+        sweeps = min(max(_FIRST_SECONDS / CHAINS / seconds, 100), 1000) if models > 1 else 200
+        most = min(
+            max(_ROUND_SECONDS, _ROUND_SWEEPS * seconds * bool(decisive)), Pace.round_seconds
+        )
+        m = _FOR_CELL_INTERVALS if self._freedom.irregular else Pace.imputations
+        return Pace(seconds, self.BURN_IN, int(sweeps), most, models, decisive or None, m)
+
+    @cached_property
+    def _gaps(self) -> Gaps | None:
+        gappy = any(len(self._table.blocks[v].rows) for v in self._roles.covariates)
+        return Gaps(self._table, self._roles, self._analyses) if gappy else None
+
+    def _shape(self, mixtures: bool) -> Shape:
+        others, heavy = self._roles.others, self._freedom.heavy_tails
+        bending = self._freedom.bending - set(others if mixtures else ())
+        if len(others) <= structure.ONE_BLOCK and not mixtures:
+            return Shape([others] if others else [], self._table.values[:0], False, bending, heavy)
+        unit = structure.unit_rows(self._table, others)
+        pairs = [(pair.first, pair.second) for pair in self._twins]
+        pairs += [] if mixtures else structure.closest_pairs(unit, others)
+        blocks = structure.join_blocks(others, pairs)
+        return Shape(blocks, structure.principal_scores(unit), mixtures, bending, heavy)
+
+    def run(
+        self,
+        state: Floats | None,
+        stretch: Stretch,
+        rng: np.random.Generator,
+        progress: Callable[[float], None],
+        number: int,
+    ) -> Run:
+        """Continue the chain that stopped at `state`, or start a new one."""
+        protected = {v for analysis in self._analyses for v in analysis}
+        shape = self._shape(mixtures=number % self.pace.models == 1)
+        chain = Chain(self._table, self._roles, shape, protected, self._twins)
+        gaps, of_gaps, fills = self._gaps, None, chain.cells.fills
+        if state is None:
+            chain.start(rng)
+        else:
+            *parts, of_gaps = np.split(state, np.cumsum([array.size for array in chain.state]))
+            for array, part in zip(chain.state, parts, strict=True):
+                array.flat = part
+            if gaps:
+                gaps.restore(chain, of_gaps)
+
+        firsts = [self._table.blocks[v].cells.start for v in self._incomplete]
+        doubt = Doubt(
+            self._table, chain.reach, self._roles.others if self._freedom.irregular else []
+        )
+        trace = np.empty((stretch.sweeps - stretch.burn_in, len(firsts), 2))
+        kept, total = np.empty((stretch.keep, len(fills))), np.zeros(len(fills))
+        for sweep in range(-stretch.burn_in, len(trace)):
+            chain.sweep(rng)
+            if gaps:
+                of_gaps = gaps.redraw(chain, of_gaps, rng)
+            if sweep >= 0:
+                total += fills
+                depths, stretches = fills - chain.reach.limits, doubt.draw_stretches(rng)
+                trace[sweep, :, 0] = np.add.reduceat(depths, firsts) * stretches
+                trace[sweep, :, 1] = np.add.reduceat(depths * depths, firsts) * stretches**2
+                if (sweep + 1) % stretch.spacing == 0:
+                    kept[sweep // stretch.spacing] = doubt.widen(fills, stretches, rng)
+            progress((stretch.burn_in + sweep + 1) / stretch.sweeps)
+        arrays = [*chain.state, *([] if of_gaps is None else [of_gaps])]
+        return Run(np.concatenate([a.ravel() for a in arrays]), kept, total / len(trace), trace)

@@ -1,5 +1,7 @@
 """Inputs on which other tools fail their users."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -16,7 +18,12 @@ def rng():
     return np.random.default_rng(7)
 
 
-def test_each_fill_lies_under_its_own_limit_as_the_truth_does(rng):
+@pytest.fixture(name="impute", params=["chained", "joint"])
+def impute_by_each_method(request):
+    return partial(impute, method=request.param)
+
+
+def test_each_fill_lies_under_its_own_limit_as_the_truth_does(rng, impute):
     values, limits = rng.lognormal(-1, 1.5, 1500), np.tile([0.1, 1.0], 750)
     _, imputations = impute(make_table({"x": reported(values, limits)}))
     hidden, draws = values < limits, imputations.columns[0].draws
@@ -28,7 +35,7 @@ def test_each_fill_lies_under_its_own_limit_as_the_truth_does(rng):
 
 
 @pytest.mark.parametrize("noise", [0.0141, 0.0])
-def test_near_and_exact_copies_are_filled_together_and_named(rng, noise):
+def test_near_and_exact_copies_are_filled_together_and_named(rng, noise, impute):
     x = rng.normal(size=400)
     logs = {"x": x, "copy": x + noise * rng.normal(size=400), "z": x + rng.normal(size=400)}
     table = make_table({name: reported(np.exp(values), 0.7) for name, values in logs.items()})
@@ -55,7 +62,7 @@ def test_a_table_times_a_thousandth_has_the_same_slope(rng):
     assert (scaled.estimate, scaled.std_error) == pytest.approx((plain.estimate, plain.std_error))
 
 
-def test_a_mostly_and_a_wholly_censored_column(rng):
+def test_a_mostly_and_a_wholly_censored_column(rng, impute):
     x = rng.lognormal(size=(2, 100))
     table = make_table(
         {"a": below_quantile(x[0], 0.2), "b": below_quantile(x[1], 0.85), "c": ["<0.5"] * 100}
@@ -69,7 +76,7 @@ def test_a_mostly_and_a_wholly_censored_column(rng):
         impute(table, "a ~ c")
 
 
-def test_a_group_with_no_detect(rng):
+def test_a_group_with_no_detect(rng, impute):
     group = np.repeat(["a", "b", "c"], 30)
     values = np.where(group == "c", 0.01, rng.lognormal(size=90))
     result, imputations = impute(make_table({"x": reported(values, 0.3), "g": group}), "log(x) ~ g")
@@ -80,7 +87,7 @@ def test_a_group_with_no_detect(rng):
     assert effect.std_error < 5
 
 
-def test_a_nondetect_predicted_forty_sd_above_its_limit(rng):
+def test_a_nondetect_predicted_forty_sd_above_its_limit(rng, impute):
     x = rng.normal(size=40_000)
     y = 100 + x + rng.normal(size=40_000)
     cells = reported(y)
@@ -97,7 +104,7 @@ def test_an_interval_from_zero_is_plain_left_censoring(rng):
     assert pack(left) == pack(interval)
 
 
-def test_a_factor_predicts_and_its_gaps_are_imputed(rng):
+def test_a_factor_predicts_and_its_gaps_are_imputed(rng, impute):
     site = np.tile(["north", "south", "west"], 60)
     values = np.exp(3 * np.tile([0, 1, 2], 60) + 0.4 * rng.normal(size=180))
     table = make_table({"x": reported(values, 1), "site": np.where(np.arange(180) < 9, "", site)})
@@ -107,7 +114,7 @@ def test_a_factor_predicts_and_its_gaps_are_imputed(rng):
     assert np.log(imputations.by_name["x"].draws).mean() == pytest.approx(-0.32, abs=0.15)
 
 
-def test_binary_and_count_gaps_get_values_of_their_kind(rng):
+def test_binary_and_count_gaps_get_values_of_their_kind(rng, impute):
     gaps = np.arange(100) < 15
     table = make_table(
         {
@@ -121,13 +128,15 @@ def test_binary_and_count_gaps_get_values_of_their_kind(rng):
     assert set(imputations.by_name["count"].draws.ravel()) <= set(range(20))
 
 
-def test_more_columns_than_rows_are_shrunk(rng):
-    result, imputations = impute(make_table(panel(rng, 15, 70)), m=4, iterations=5)
-    assert len(notices(result)["shrinkage"]) == len(notices(result)["predictors_selected"]) == 70
+@pytest.mark.parametrize(("method", "thinned"), [("chained", 70), ("auto", 0)])
+def test_more_columns_than_rows_are_shrunk(rng, method, thinned):
+    result, imputations = impute(make_table(panel(rng, 15, 70)), m=4, iterations=5, method=method)
+    assert len(notices(result)["shrinkage"]) == 70
+    assert len(notices(result).get("predictors_selected", [])) == thinned
     assert all(np.abs(np.log(fills.draws)).max() < 15 for fills in imputations.columns)
 
 
-def test_gaps_in_a_skewed_column_keep_its_mean_and_its_zeros(rng):
+def test_gaps_in_a_skewed_column_keep_its_mean_and_its_zeros(rng, impute):
     values = np.where(rng.random(2000) < 0.6, 0, rng.exponential(20, 2000))
     gaps = rng.random(2000) < 0.3
     result, imputations = impute(make_table({"s": np.where(gaps, None, values)}), "s ~ 1")

@@ -25,7 +25,7 @@ def normality_p(
     n = table.values.shape[1]
     rows = np.arange(0, n, -(-n // _MOST_ROWS))
     given = [c for v in covariates for c in table.blocks[v].columns]
-    x = table.values[np.ix_([0, *(given if 5 * len(given) < len(rows) else [])], rows)]
+    x = table.values[[0, *(given if 5 * len(given) < len(rows) else [])]][:, rows]
     statistics = []
     for v in variables[:: max(1, -(-len(variables) // _MOST_COLUMNS))]:
         lower, upper = (ends[rows] for ends in _intervals(table, table.blocks[v]))

@@ -24,6 +24,7 @@ from sublod.stats.imputation.working import WorkingTable
 from sublod.stats.normal import draw_truncated
 
 _MARGIN_SDS = np.array([10.0, 3.0, 0.5, *[0.05] * (margins.BASIS.shape[2] - 3)])
+# Among many columns some would seem skewed by chance, and a bend carried on is a bold guess.
 _OTHER_SDS = np.array([10.0, 3.0, 0.15, *[0.08] * (margins.BASIS.shape[2] - 3)])
 _UNSETTLED_SWEEPS = 20
 _COMPONENTS = np.array([[1, -0.6, 0.5], [1, 0, 0.5], [1, 0.6, 0.5]])  # shares, means, variances
@@ -41,7 +42,7 @@ class Shape:
 
 
 class Chain:
-    """`values` has the covariates, the factors, and the normal scores of each layer, in that order."""
+    """`values` has the covariates, the factors, and each layer's scores, in that order."""
 
     def __init__(
         self,
@@ -64,7 +65,7 @@ class Chain:
         rows = np.concatenate([block.rows for block in table.blocks])
         fills, room = np.zeros(len(rows)), np.zeros((2, len(rows) if twins else 0))
         self.reach = Reach(table, shape.bending)
-        self.cells = Cells(rows, *self.reach.sampled, fills, room)
+        self.cells = Cells(rows, self.reach.sampled[0], self.reach.sampled[1], fills, room)
         free = np.array([True, *(weak for _, weak in given), *[False] * (k + a)])
         self.analysed = self.others = None
         if a:
@@ -81,7 +82,7 @@ class Chain:
         self.age = np.zeros(1)
 
     def _columns(self, blocks: list[list[int]], first: int, sds: Floats) -> tuple[Columns, Ints]:
-        about, slides, data, table = [], [], [], self.table
+        about, slides, data, table = [], [], list[int](), self.table
         ends = np.cumsum([len(block) for block in blocks])
         for members, end in zip(blocks, ends, strict=True):
             start = end - len(members)
@@ -94,11 +95,16 @@ class Chain:
                     data += [start + members.index(v) for v in group] + shared
         priors = np.tile([0 * sds, sds], (ends[-1], 1, 1))
         priors[:, 0, margins.LEVEL] = [margins.START + margins.WIDTH * row[FIRST] for row in about]
-        own = slice(first, first + ends[-1])
-        indices = (
-            np.array(each, dtype=np.int64) for each in (about, np.reshape(slides, (-1, 3)), data)
+        columns = Columns(
+            about=np.array(about, dtype=np.int64),
+            slides=np.array(slides, dtype=np.int64).reshape(-1, 3),
+            slide_data=np.array(data, dtype=np.int64),
+            priors=priors,
+            thetas=priors[:, 0].copy(),
+            y=self.y[first : first + ends[-1]],
+            z=self.z[first : first + ends[-1]],
         )
-        return Columns(*indices, priors, priors[:, 0].copy(), self.y[own], self.z[own]), ends
+        return columns, ends
 
     @property
     def state(self) -> list[Floats]:
@@ -109,7 +115,7 @@ class Chain:
 
     def start(self, rng: np.random.Generator) -> None:
         """Fills from each variable's own distribution."""
-        self.cells.fills[:] = draw_truncated(*self.reach.ends, rng)
+        self.cells.fills[:] = draw_truncated(self.reach.ends[0], self.reach.ends[1], rng)
         for z, block in zip(self.z, (self.table.blocks[v] for v in self.modelled), strict=True):
             z[block.rows] = self.cells.fills[block.cells]
 

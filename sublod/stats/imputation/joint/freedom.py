@@ -6,10 +6,13 @@ from functools import partial
 
 from sublod.stats.imputation.joint.structure import Roles
 from sublod.stats.imputation.normality import SKEW, TAILS, normality_p
+from sublod.stats.imputation.twins import Twins
 from sublod.stats.imputation.variables import Measured
 from sublod.stats.imputation.working import WorkingTable
 
 _CLEAR, _BEYOND_DOUBT = 0.01, 0.001  # p-values
+_COPIES = 0.995  # columns that correlate beyond this must not part ways below their limits
+_LEAST_UNKNOWN = 0.02  # under this share, a column's model hardly matters
 _MOST_UNKNOWN = 0.55  # beyond this share, too little of a margin shows
 _FEWEST_KNOWN = 10
 
@@ -18,11 +21,12 @@ _FEWEST_KNOWN = 10
 class Freedom:
     bending: frozenset[int] = frozenset()  # the variables whose margins may bend
     heavy_tails: bool = False
+    doubted: frozenset[int] = frozenset()  # see `Doubt`
     irregular: bool = False  # the measurements outside the analyses fit no normal model
 
 
 def choose_freedom(
-    table: WorkingTable, roles: Roles, analyses: Sequence[Collection[int]]
+    table: WorkingTable, roles: Roles, analyses: Sequence[Collection[int]], twins: Sequence[Twins]
 ) -> Freedom:
     """Freedoms are given where a test asks for them, with one exception.
 
@@ -30,17 +34,21 @@ def choose_freedom(
     that put such a mean far off, and a slope suffers much less from them.
     """
     p_value, n = partial(normality_p, table, roles.covariates), table.values.shape[1]
-    unknown = [v for v in roles.others if len(table.blocks[v].rows)]
+    analysed, unknown = (
+        [v for v in part if len(table.blocks[v].rows) >= _LEAST_UNKNOWN * n]
+        for part in (roles.analysed, roles.others)
+    )
     irregular = p_value(unknown, [SKEW, TAILS]) < _BEYOND_DOUBT
-    heavy_tails = irregular or p_value([*roles.analysed, *unknown], [TAILS]) < _CLEAR
+    heavy_tails = irregular or p_value([*analysed, *unknown], [TAILS]) < _CLEAR
 
     measured = {v for v, block in enumerate(table.blocks) if isinstance(block.variable, Measured)}
     bending = {v for each in analyses if len(measured & set(each)) == 1 for v in each}
-    bending &= set(roles.analysed)
-    if p_value(roles.analysed, [SKEW]) < _CLEAR:
+    bending &= set(analysed)
+    if p_value(analysed, [SKEW]) < _CLEAR:
         bending |= set(roles.analysed)
     if irregular or p_value(unknown, [SKEW]) < _CLEAR:
         bending |= set(roles.others)
     most = min(_MOST_UNKNOWN * n, n - _FEWEST_KNOWN)
-    shown = frozenset(v for v in bending if len(table.blocks[v].rows) <= most)
-    return Freedom(shown, heavy_tails, irregular)
+    copies = {v for p in twins if abs(p.correlation) > _COPIES for v in (p.first, p.second)}
+    shown = frozenset(v for v in bending - copies if len(table.blocks[v].rows) <= most)
+    return Freedom(shown, heavy_tails, frozenset(unknown if irregular else ()) - copies, irregular)

@@ -9,6 +9,7 @@ from sublod.stats.kernel import kernel
 from sublod.stats.linalg import combine
 
 _HEAVIEST, _USUAL = 1 / 2.5, 0.04  # of 1 / degrees of freedom: its bound, and its prior mean
+_LEAST_WEIGHT = 0.03  # or one wild value would throw its row's fills far from their limits
 _PRIOR_DF, _PRIOR_VARIANCE = 4.0, 0.5  # of a component of a factor's distribution
 
 
@@ -32,7 +33,7 @@ def draw_weights(
         heaviness[0] = proposal
     df = 1 / heaviness[0]
     weights: Floats = 2 * rng.standard_gamma((df + columns) / 2, len(distances)) / (df + distances)
-    return weights
+    return weights.clip(min=_LEAST_WEIGHT)
 
 
 @kernel
@@ -46,7 +47,7 @@ def draw_scores(
 ) -> Floats:
     """Redraw `scores` (k, n) a factor at a time, and return their changes.
 
-    With a change d, row i's log likelihood gains `weights[i]` (d' pulls[:, i] - d' information d / 2).
+    A change d adds `weights[i]` (d' pulls[:, i] - d' information d / 2) to row i's log likelihood.
     Each factor is a mixture of normals: `mixtures` (k, components, 3) has shares, means and
     variances, and is redrawn too. One component stays standard normal.
     """

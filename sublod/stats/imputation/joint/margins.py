@@ -94,7 +94,7 @@ class Evidence(NamedTuple):
 
 @kernel
 def _with_open_cells(theta: Floats, evidence: Evidence) -> tuple[Floats, float]:
-    """Sums in which a normal stands for each open cell's chance, and what that leaves out at `theta`.
+    """Sums in which a normal stands for each open cell's chance, and the rest of that chance.
 
     Integrating those cells out is what lets a margin move: their last fills would hold it in place.
     """
@@ -162,7 +162,7 @@ def _log_proposal(theta: Floats, centre: Floats, root: Floats) -> float:
 def draw_margin(theta: Floats, evidence: Evidence, settled: bool, rng: np.random.Generator) -> None:
     """A Metropolis-Hastings step on `theta`, in place.
 
-    Until the chain has `settled`, any step uphill is taken, as the way back would seem too unlikely.
+    Until the chain has `settled`, any step uphill is taken: the way back would seem too unlikely.
     """
     here, centre, root = _expand(theta, evidence)
     proposal = moved(centre, solve_upper(root, draw_normals(len(theta), rng)), _SPREAD)

@@ -42,7 +42,7 @@ class JointSampler:
         self._table, self._analyses, self._twins = table, analyses, twins
         self._roles = roles = structure.assign_roles(table, analyses, twins)
         self._incomplete = [v for v, block in enumerate(table.blocks) if len(block.rows)]
-        self._freedom = Freedom() if normal else choose_freedom(table, roles, analyses)
+        self._freedom = Freedom() if normal else choose_freedom(table, roles, analyses, twins)
         width, n = table.values.shape
         scarce = n - _ROWS_PER_COLUMN * (width - 2)
         modelled = [*roles.analysed, *roles.others] if roles.others else []
@@ -103,14 +103,12 @@ class JointSampler:
         else:
             *parts, of_gaps = np.split(state, np.cumsum([array.size for array in chain.state]))
             for array, part in zip(chain.state, parts, strict=True):
-                array.flat = part
+                array[:] = part.reshape(array.shape)
             if gaps:
                 gaps.restore(chain, of_gaps)
 
         firsts = [self._table.blocks[v].cells.start for v in self._incomplete]
-        doubt = Doubt(
-            self._table, chain.reach, self._roles.others if self._freedom.irregular else []
-        )
+        doubt = Doubt(self._table, chain.reach, self._freedom.doubted)
         trace = np.empty((stretch.sweeps - stretch.burn_in, len(firsts), 2))
         kept, total = np.empty((stretch.keep, len(fills))), np.zeros(len(fills))
         for sweep in range(-stretch.burn_in, len(trace)):

@@ -77,7 +77,10 @@ class Doubt:
         owners = np.arange(len(sizes)).repeat(sizes)
         self._reach = reach
         self._cells = np.flatnonzero((reach.is_open.sum(axis=0) == 1) & doubted[owners])
-        self._owners, self._column_variance = owners[self._cells], _COLUMN_DOUBT * doubted
+        self._owners, self._column_variance = (
+            owners[self._cells],
+            np.where(doubted, _COLUMN_DOUBT, 0.0),
+        )
         detects = table.values.shape[1] + 1 - sizes
         self._cell_variance = (_CELL_DOUBT / detects).clip(max=_MOST_CELL_DOUBT)
 

@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 FORMAT = 1
 _ARRAY = "__array__"
-_DTYPES = {"f": "<f8", "i": "<i8", "f4": "<f4", "i4": "<i4", "i2": "<i2", "b1": "|b1"}
+_DTYPES = {"f": "<f8", "i": "<i8", "f4": "<f4", "i4": "<i4", "i2": "<i2", "b1": "|b1", "u1": "|u1"}
 
 
 class FormatError(RuntimeError):

@@ -13,13 +13,16 @@ from sublod.analyses.predict import Predict
 from sublod.analyses.selective import SelectiveImpute
 from sublod.analyses.stages import Load, Runner
 from sublod.analyses.train import Train
+from sublod.analyses.verdict import ImputeWithVerdict
 from sublod.codec import unpack
 from sublod.schemas import jobs
 from sublod.tables.table import Table
 
 
 def _impute(options: jobs.ImputeOptions, table: Table) -> Runner:
-    return (SelectiveImpute if options.is_selective else Impute)(options, table)
+    if options.is_selective:
+        return SelectiveImpute(options, table)
+    return (ImputeWithVerdict if options.verdict else Impute)(options, table)
 
 
 ON_A_TABLE: dict[str, tuple[type[jobs.TableOptions], Callable[[Any, Table], Runner]]] = {

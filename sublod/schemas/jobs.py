@@ -74,6 +74,9 @@ class ImputeOptions(SelectiveOptions, TableOptions):
         description="The imputation model's columns, besides those of the analyses. Default: all.",
     )
     analyses: list[Analysis] = Field([], max_length=limits.ANALYSES)
+    verdict: bool = Field(
+        False, description="Adds a back-test, a sensitivity analysis and grades, in twice the time."
+    )
 
     @property
     def is_selective(self) -> bool:
@@ -83,6 +86,8 @@ class ImputeOptions(SelectiveOptions, TableOptions):
     def _suits_the_method(self) -> Self:
         if self.is_selective and self.response is None:
             raise ValueError(f"Method {self.method} needs a response")
+        if self.is_selective and self.verdict:
+            raise ValueError(f"Method {self.method} has no intervals to give a verdict on")
         for name, field in SelectiveOptions.model_fields.items():
             if not self.is_selective and getattr(self, name) != field.default:
                 raise ValueError(f"{name} is a setting of smi_knn, smi_ld and nmi alone")

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from sublod.schemas.common import Notice
+from sublod.schemas.verdict import Verdict
 from sublod.stats.regression import Family
 
 
@@ -103,6 +104,7 @@ class PooledResult(Result):
 class ImputeResult(PooledResult):
     kind: Literal["impute"] = "impute"
     diagnostics: Diagnostics
+    verdict: Verdict | None = Field(None, description="If it was asked for.")
 
 
 class PoolResult(PooledResult):

@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from tests.helpers import csv_rows
+from tests.helpers import codes, csv_rows
 
 
 def flagged(*names):
@@ -51,3 +51,31 @@ def test_a_real_table(api, public_data, name, analytes, formula, counts):
             side = {"TRUE": -1, "1": -1, "2": 1}.get(source[spec["flag"]["column"]], 0)
             assert 0 < value < math.inf
             assert math.isnan(given) or (value > given) - (value < given) == side
+
+
+def test_a_wide_table_of_cycle_counts_that_stop_at_40(api, public_data):
+    text = (public_data / "mkmep_qpcr.csv").read_text()
+    genes = {name: {"uloq": 40} for name in csv_rows(text)[0]}
+    job = api.submit(dataset=api.upload(text.encode(), analytes=genes)["id"], seed=1)
+    result, left = api.result(job), set()
+    for notice in result["notices"]:
+        left |= set(notice["columns"] if notice["code"] == "not_estimable" else ())
+    assert (result["method"], "shrinkage" in codes(result)) == ("joint", True)
+    filled = csv_rows(api.get(job["links"]["completed"]).text)
+    for given, row in zip(csv_rows(text), filled, strict=True):
+        for name in genes.keys() - left:
+            assert 40 < float(row[name]) < 1000 if given[name] == "40" else row[name] == given[name]
+
+
+@pytest.mark.parametrize("method", ["auto", "joint"])
+def test_markers_that_are_known_only_as_intervals(api, public_data, method):
+    rows = csv_rows((public_data / "nada2_markers.csv").read_text())
+    names = [name.removesuffix("_lo") for name in rows[0] if name.endswith("_lo")]
+    columns = {name: [f"[{r[name + '_lo']}; {r[name + '_hi']}]" for r in rows] for name in names}
+    job = api.submit(dataset={"columns": columns}, seed=1, method=method, verdict=True)
+    assert len(api.result(job)["verdict"]["analytes"]) == len(names)
+    for row in csv_rows(api.get(job["links"]["imputations"]).text):
+        given = rows[int(row[".id"]) - 1]
+        for name in names:
+            low, high = float(given[f"{name}_lo"] or 0), float(given[f"{name}_hi"] or "inf")
+            assert low <= float(row[name]) <= high

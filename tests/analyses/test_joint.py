@@ -1,0 +1,88 @@
+import numpy as np
+import pytest
+
+from benchmarks.designs import DESIGNS, below_quantile, panel, reported, skewed
+from benchmarks.validity import simulate
+from tests.helpers import impute, make_table, notices, run
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(3)
+
+
+@pytest.mark.parametrize("method", ["joint", "joint_normal"])
+def test_on_normal_data_it_agrees_with_the_exact_likelihood(rng, method):
+    table, formula = make_table(DESIGNS["five-analytes"].make(rng)), "log(e) ~ log(a) + age"
+    result, _ = impute(table, formula, method=method, m=200, columns=["age"])
+    for ours, exact in zip(
+        result.analyses[0].pooled, run("fit", table, formula=formula)["coefficients"], strict=True
+    ):
+        assert ours.estimate == pytest.approx(exact["estimate"], abs=0.2 * exact["std_error"])
+        assert ours.std_error == pytest.approx(exact["std_error"], rel=0.08)
+
+
+def test_the_mean_of_skewed_logs_is_covered():
+    """A normal model covers about 1% here. benchmarks/validity.py is the long form."""
+    truth = DESIGNS["skewed-1000-rows"].truth["(Intercept)"]
+    rows = [simulate("skewed-1000-rows", run)[0]["(Intercept)"] for run in range(20)]
+    assert sum(row["ci_low"] < truth < row["ci_high"] for row in rows) >= 16
+
+
+def test_auto_takes_joint_only_where_a_normal_model_will_not_do(rng):
+    def method(columns, *formulas, **options):
+        return impute(make_table(columns), *formulas, m=4, **options)[0].method
+
+    normal, skew = panel(rng, 1000, 2), skewed(rng, 1000, 2)
+    assert method(normal, "log(v1) ~ log(v0)") == method(skew, iterations=5) == "chained"
+    assert method(skew, "log(v1) ~ log(v0)") == method(normal, "log(v0) ~ 1") == "joint"
+    assert method(panel(rng, 200, 61), iterations=2) == "joint"
+
+
+def errors(logs, imputations):
+    hidden = logs < np.quantile(logs, 0.3, axis=1, keepdims=True)
+    draws = np.log(np.hstack([fills.draws for fills in imputations.columns]))
+    best = np.log(np.concatenate([fills.best for fills in imputations.columns]))
+    low, high = np.quantile(draws, [0.05, 0.95], axis=0, method="weibull")
+    truth = logs[hidden]
+    return np.sqrt(np.mean((best - truth) ** 2)), np.mean((low < truth) & (truth < high))
+
+
+def censored(logs):
+    return make_table({f"v{j}": below_quantile(np.exp(x), 0.3) for j, x in enumerate(logs)})
+
+
+def test_more_columns_than_rows_borrow_through_their_factors(rng):
+    logs = rng.normal(size=(200, 3)) @ rng.normal(size=(3, 60)) + 0.4 * rng.normal(size=(200, 60))
+    result, imputations = impute(censored(logs))
+    error, coverage = errors(logs, imputations)
+    assert error < 0.45  # the noise alone would give 0.35, and a column by itself 0.9
+    assert coverage == pytest.approx(0.9, abs=0.05)
+    assert len(notices(result)["shrinkage"]) == 200
+
+
+def test_outlying_rows_harm_it_less_than_a_normal_model(rng):
+    logs = (rng.normal(size=400) + 0.5 * rng.normal(size=(8, 400))) * 0.5
+    logs[:, :12] += np.abs(rng.normal(0, 5, (8, 12)))
+    flexible, normal = (
+        errors(logs, impute(censored(logs), method=method)[1])[0]
+        for method in ("joint", "joint_normal")
+    )
+    assert flexible < 0.7 * normal
+
+
+def test_covariates_set_the_mean_and_their_gaps_are_filled(rng):
+    site = rng.integers(3, size=600)
+    logs = 1.5 * site + 0.5 * rng.normal(size=(4, 600))
+    columns = {f"v{j}": reported(np.exp(x), 1.5) for j, x in enumerate(logs)}
+    labels = np.where(np.arange(600) < 60, "", np.array(list("abc"))[site])
+    result, imputations = impute(
+        make_table(columns | {"site": labels}), "log(v0) ~ site", method="joint"
+    )
+    assert [row.estimate for row in result.analyses[0].pooled] == pytest.approx(
+        [0, 1.5, 3], abs=0.25
+    )
+    levels = np.array(list(dict.fromkeys(labels[60:])))[
+        imputations.by_name["site"].best.astype(int)
+    ]
+    assert (levels == np.array(list("abc"))[site[:60]]).mean() > 0.95

@@ -19,7 +19,7 @@ from sublod.stats.imputation.working import WorkingTable
 _FOR_CELL_INTERVALS = 100  # imputations
 _FEWEST_FOR_FACTORS = 3
 _FIRST_SECONDS, _ROUND_SECONDS = 3.0, 4.0  # of estimated work
-_ROUND_SWEEPS = 8000  # that an analysis may have, even where they take longer
+_SWEEPS, _ANALYSED_SWEEPS = 2400, 8000  # that a round may have, even where they take longer
 _ROWS_PER_COLUMN = 5  # with fewer detects than this, a column leans on the shrinkage
 
 
@@ -64,7 +64,8 @@ class JointSampler:
         # A mixture wanders slowly among its modes, and the best estimates gain from seeing many.
         sweeps = min(max(_FIRST_SECONDS / CHAINS / seconds, 100), 1000) if models > 1 else 200
         most = min(
-            max(_ROUND_SECONDS, _ROUND_SWEEPS * seconds * bool(decisive)), Pace.round_seconds
+            max(_ROUND_SECONDS, seconds * (_ANALYSED_SWEEPS if decisive else _SWEEPS)),
+            Pace.round_seconds,
         )
         m = _FOR_CELL_INTERVALS if self._freedom.irregular else Pace.imputations
         return Pace(seconds, self.BURN_IN, int(sweeps), most, models, decisive or None, m)

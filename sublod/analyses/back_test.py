@@ -35,8 +35,10 @@ def raise_limit(column: NumberColumn) -> Trial | None:
     sign = -1.0 if 2 * over > column.censored.sum() else 1.0
     lower, upper = np.sort([sign * column.lower, sign * column.upper], axis=0)
     limits = upper[column.censored & np.isfinite(upper)]
-    floor = float(np.quantile(limits, 0.9, method="lower"))  # a few odd limits do not count
-    detects = np.sort(upper[~column.unknown & (upper > floor)])
+    detects = np.sort(upper[~column.unknown])
+    usual = limits[limits <= np.quantile(detects, _HIDDEN_SHARE)] if len(detects) else limits
+    floor = float(usual.max(initial=limits.min()))  # cells under higher limits are not scored
+    detects = detects[detects > floor]
     count = max(_FEWEST_HIDDEN, round(_HIDDEN_SHARE * len(detects)))
     above = detects[detects > detects[count - 1]] if len(detects) > count else detects[:0]
     if len(above) < _FEWEST_LEFT or not np.ptp(above):

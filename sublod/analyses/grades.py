@@ -16,8 +16,9 @@ def grade(
     share = float(column.censored.sum() / (~column.missing).sum())
     findings = sorted(_findings(share, test, rows), key=lambda found: _ORDER.index(found[0]))
     if test and not findings:
+        chance = f" of {test.n_scored} cells. Nothing there is worse than chance explains"
         reason = f"In the back-test its fills erred by {test.error:.2f} SD{_beside(test)}, and "
-        findings = [("good", reason + f"their 90% intervals covered {test.coverage:.0%}.")]
+        findings = [("good", reason + f"their 90% intervals covered {test.coverage:.0%}{chance}.")]
     return AnalyteVerdict(
         name=column.name,
         grade=findings[0][0],
@@ -38,7 +39,10 @@ def _findings(
             yield "fair", f"What {row.formula} says of {row.term} depends on its unseen tail."
             break
     if test is None:
-        yield "untested", "It has too few different detects to hide some in a back-test."
+        yield (
+            "untested",
+            "It has too few different detects above its limits to hide some in a back-test.",
+        )
         return
     if (most := test.coverage + _SURE * (0.09 / test.n_scored) ** 0.5) < 0.87:
         reason = f"In the back-test, 90% intervals covered only {test.coverage:.0%}."

@@ -86,3 +86,24 @@ def test_covariates_set_the_mean_and_their_gaps_are_filled(rng):
         imputations.by_name["site"].best.astype(int)
     ]
     assert (levels == np.array(list("abc"))[site[:60]]).mean() > 0.95
+
+
+def test_a_skewed_column_on_its_plain_scale_keeps_its_fills_off_zero(rng):
+    values = np.exp(2 * rng.normal(size=100))
+    _, imputations = impute(make_table({"a": below_quantile(values, 0.3)}), "a ~ 1")
+    assert (imputations.columns[0].draws < 1e-3 * np.quantile(values, 0.3)).mean() < 0.01
+
+
+def test_titres_tied_at_the_limit_do_not_pass_for_a_short_tail(rng):
+    table = make_table({"a": reported(2 ** np.round(rng.normal(size=200) / np.log(2)), 1)})
+    (mean,) = impute(table, "log(a) ~ 1", method="joint")[0].analyses[0].pooled
+    (exact,) = run("fit", table, formula="log(a) ~ 1")["coefficients"]
+    assert mean.estimate == pytest.approx(exact["estimate"], abs=0.04)
+
+
+def test_a_panel_of_analyses_keeps_its_bends_and_gets_no_doubt(rng):
+    table, formulas = make_table(skewed(rng, 100, 30)), [f"log(v{j}) ~ 1" for j in range(30)]
+    rows = [a.pooled[0] for a in impute(table, *formulas)[0].analyses]
+    truth = DESIGNS["skewed-200-rows"].truth["(Intercept)"]
+    assert np.mean([row.estimate for row in rows]) == pytest.approx(truth, abs=0.13)  # normal: 0.21
+    assert np.median([row.std_error for row in rows]) < 1.25 * 0.15  # that of full data

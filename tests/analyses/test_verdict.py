@@ -52,3 +52,10 @@ def test_sensitivity_moves_a_log_mean_by_what_the_tail_holds():
     assert row.tail_lower.estimate - row.estimate == pytest.approx(-held / 2, rel=0.1)
     assert row.tail_higher.estimate - row.estimate == pytest.approx(held / 3, rel=0.1)
     assert (row.conclusion_changes, row.largest_shift > 5) == (True, True)
+
+
+def test_a_few_diluted_samples_do_not_stop_the_back_test():
+    values = np.random.default_rng(0).lognormal(size=200)
+    table = make_table({"x": reported(values, np.where(np.arange(200) < 12, 8, 0.4))})
+    (analyte,) = impute(table, verdict=True)[0].verdict.analytes
+    assert (analyte.grade, 0.4 < analyte.back_test.raised_limit < 1) == ("good", True)

@@ -69,11 +69,11 @@ class Chain:
         free = np.array([True, *(weak for _, weak in given), *[False] * (k + a)])
         self.analysed = self.others = None
         if a:
-            columns, ends = self._columns([roles.analysed], 0, _MARGIN_SDS)
+            columns, ends = self._columns([roles.analysed], 0, roles.analysed)
             self.analysed = Layer(self.values[:r], free[:r], columns, ends, shrinks=False)
         if shape.blocks:
             columns, ends = self._columns(
-                shape.blocks, a, _OTHER_SDS if len(order) - a > 2 else _MARGIN_SDS
+                shape.blocks, a, protected if len(order) - a > 2 else order
             )
             self.others = Layer(self.values[: r + k + a], free, columns, ends, shrinks=True)
         self.layers = [layer for layer in (self.analysed, self.others) if layer]
@@ -81,7 +81,9 @@ class Chain:
         self.mixtures = np.tile(_COMPONENTS if shape.mixtures else [[1.0, 0, 1]], (k, 1, 1))
         self.age = np.zeros(1)
 
-    def _columns(self, blocks: list[list[int]], first: int, sds: Floats) -> tuple[Columns, Ints]:
+    def _columns(
+        self, blocks: list[list[int]], first: int, bold: Collection[int]
+    ) -> tuple[Columns, Ints]:
         about, slides, data, table = [], [], list[int](), self.table
         ends = np.cumsum([len(block) for block in blocks])
         for members, end in zip(blocks, ends, strict=True):
@@ -93,7 +95,8 @@ class Chain:
                 if shared := shared_cells([table.blocks[v] for v in group]):
                     slides.append((len(data), len(group), len(shared) // len(group)))
                     data += [start + members.index(v) for v in group] + shared
-        priors = np.tile([0 * sds, sds], (ends[-1], 1, 1))
+        sds = np.array([_MARGIN_SDS if v in bold else _OTHER_SDS for b in blocks for v in b])
+        priors = np.stack([0 * sds, sds], axis=1)
         priors[:, 0, margins.LEVEL] = [margins.START + margins.WIDTH * row[FIRST] for row in about]
         columns = Columns(
             about=np.array(about, dtype=np.int64),

@@ -8,13 +8,15 @@ from sublod.stats.imputation.joint.structure import Roles
 from sublod.stats.imputation.normality import SKEW, TAILS, normality_p
 from sublod.stats.imputation.twins import Twins
 from sublod.stats.imputation.variables import Measured
-from sublod.stats.imputation.working import WorkingTable
+from sublod.stats.imputation.working import Block, WorkingTable
 
 _CLEAR, _BEYOND_DOUBT = 0.01, 0.001  # p-values
 _COPIES = 0.995  # columns that correlate beyond this must not part ways below their limits
 _LEAST_UNKNOWN = 0.02  # under this share, a column's model hardly matters
 _MOST_UNKNOWN = 0.55  # beyond this share, too little of a margin shows
 _FEWEST_KNOWN = 10
+_MOST_TIED = 0.12  # of the known values
+_NEAR = -2.5  # in SDs
 
 
 @dataclass(frozen=True)
@@ -43,12 +45,28 @@ def choose_freedom(
 
     measured = {v for v, block in enumerate(table.blocks) if isinstance(block.variable, Measured)}
     bending = {v for each in analyses if len(measured & set(each)) == 1 for v in each}
-    bending &= set(analysed)
+    bending &= {*analysed, *unknown}
     if p_value(analysed, [SKEW]) < _CLEAR:
         bending |= set(roles.analysed)
     if irregular or p_value(unknown, [SKEW]) < _CLEAR:
         bending |= set(roles.others)
-    most = min(_MOST_UNKNOWN * n, n - _FEWEST_KNOWN)
     copies = {v for p in twins if abs(p.correlation) > _COPIES for v in (p.first, p.second)}
-    shown = frozenset(v for v in bending - copies if len(table.blocks[v].rows) <= most)
-    return Freedom(shown, heavy_tails, frozenset(unknown if irregular else ()) - copies, irregular)
+    bending -= copies | {v for v in bending if _has_near_floor(table, table.blocks[v])}
+    shown = frozenset(v for v in bending if _shows_its_shape(table, table.blocks[v]))
+    doubted = frozenset(unknown if irregular else ()).difference(copies, *analyses)
+    return Freedom(shown, heavy_tails, doubted, irregular)
+
+
+def _has_near_floor(table: WorkingTable, block: Block) -> bool:
+    """A floor at zero that cuts off a real part of the normal. Only a straight margin sees it."""
+    lowest = table.lower[block.cells].min(initial=0.0)
+    return bool(_NEAR < lowest < table.values[block.columns[0]].min())
+
+
+def _shows_its_shape(table: WorkingTable, block: Block) -> bool:
+    """Ties at the end of coarse values, such as titres, would pass for a short tail."""
+    known = table.values[block.columns[0]][~block.variable.unknown]
+    if len(known) < max(_FEWEST_KNOWN, (1 - _MOST_UNKNOWN) * table.values.shape[1]):
+        return False
+    tied = max((known == known.min()).sum(), (known == known.max()).sum())
+    return bool(tied <= max(3, _MOST_TIED * len(known)))

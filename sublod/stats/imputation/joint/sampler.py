@@ -77,7 +77,9 @@ class JointSampler:
 
     def _shape(self, mixtures: bool) -> Shape:
         others, heavy = self._roles.others, self._freedom.heavy_tails
-        bending = self._freedom.bending - set(others if mixtures else ())
+        bending = self._freedom.bending - set(others if mixtures else ()).difference(
+            *self._analyses
+        )
         if len(others) <= structure.ONE_BLOCK and not mixtures:
             return Shape([others] if others else [], self._table.values[:0], False, bending, heavy)
         unit = structure.unit_rows(self._table, others)

@@ -81,6 +81,8 @@ class Doubt:
             owners[self._cells],
             np.where(doubted, _COLUMN_DOUBT, 0.0),
         )
+        self._floored = (np.isfinite(table.lower) & (table.lower == reach.ends[0]))[self._cells]
+        self._floored &= reach.is_open[0, self._cells]
         detects = table.values.shape[1] + 1 - sizes
         self._cell_variance = (_CELL_DOUBT / detects).clip(max=_MOST_CELL_DOUBT)
 
@@ -92,6 +94,10 @@ class Doubt:
         cells, widened = self._cells, fills.copy()
         factors = stretches[self._owners] * _factors(self._cell_variance[self._owners], rng)
         widened[cells] = self._reach.inside((fills - self._reach.limits)[cells] * factors, cells)
+        floored = cells[self._floored]  # their depth is in logs, or they would pile up on the floor
+        floors, limits = self._reach.ends[:, floored]
+        shares = ((fills[floored] - floors) / (limits - floors)).clip(min=0)
+        widened[floored] = floors + (limits - floors) * shares ** factors[self._floored]
         return widened
 
 

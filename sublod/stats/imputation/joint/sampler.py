@@ -16,7 +16,7 @@ from sublod.stats.imputation.twins import Twins
 from sublod.stats.imputation.variables import Run, Stretch
 from sublod.stats.imputation.working import WorkingTable
 
-_FOR_CELL_INTERVALS = 100  # imputations
+_FOR_CELL_INTERVALS = 200  # imputations
 _FEWEST_FOR_FACTORS = 3
 _FIRST_SECONDS, _ROUND_SECONDS = 3.0, 4.0  # of estimated work
 _SWEEPS, _ANALYSED_SWEEPS = 2400, 8000  # that a round may have, even where they take longer

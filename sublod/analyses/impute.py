@@ -106,7 +106,8 @@ class Impute(Runner):
         return pack(self.sampler.run(todo.state, todo.stretch, rng, progress, todo.chain))
 
     def merge(self, state: bytes, parts: list[bytes]) -> Split | Done:
-        now, runs = unpack(_State, state), [unpack(Run, part) for part in parts]
+        # Each part is let go as it is read, which saves a copy of all the fills.
+        now, runs = unpack(_State, state), [unpack(Run, parts.pop(0)) for _ in range(len(parts))]
         harvest = now.harvest
         if harvest is None:
             pace, adapts = self.sampler.pace, not self.options.iterations

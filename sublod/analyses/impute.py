@@ -165,12 +165,14 @@ class Impute(Runner):
         diagnostics = self._diagnostics(state, imputations)
         method = self._chosen[0] if self.plan.unknown_cells else self.options.method
         method = "chained" if method == "auto" else method
+        widened = self.sampler.widened if self.plan.unknown_cells else []
         settings = {
             "method": method,
             "m": imputations.m,
             "iterations": state.spacing,
             "columns": [column.name for column in self.plan.columns],
             "scales": self.model.scales if self.plan.columns else {},
+            "widened": [self.plan.columns[v].name for v in widened],
             "adaptive": [key for key in ("m", "iterations") if not getattr(self.options, key)],
         }
         result = ImputeResult(

@@ -24,6 +24,7 @@ class Sampler(Protocol):
     pace: Pace
     shrunk: list[int]  # variables whose predictors were shrunk
     thinned: list[int]  # variables that use only their closest predictors
+    widened: list[int]  # variables whose draws suit the intervals of cells, and no analysis
 
     def run(
         self,

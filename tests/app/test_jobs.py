@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from benchmarks.designs import as_csv, gaussian_table
+from benchmarks.designs import as_csv, gaussian_table, skewed
 from sublod.schemas.datasets import EXAMPLE_DATASET, DatasetOptions
 from sublod.tables.build import table_from_csv
 from sublod.tables.export import stacked_csv
@@ -120,3 +120,13 @@ def test_pairs_shared_among_workers_give_the_result_of_one_process(api):
     job = api.submit(kind="correlate", dataset=api.upload(data)["id"], seed=1)
     assert api.result(job) == run("correlate", table_from_csv(data, DatasetOptions()))
     assert set(api.job(job)["links"]) == {"self", "events", "result"}
+
+
+def test_pool_imputes_again_where_the_stored_draws_were_widened(api):
+    dataset = api.upload(as_csv(skewed(np.random.default_rng(0), 800, 3)))["id"]
+    request, analyses = {"dataset": dataset, "seed": 1, "m": 8}, [{"formula": "log(v1) ~ log(v0)"}]
+    source = api.submit(**request)
+    assert api.result(source)["provenance"]["settings"]["widened"] == ["v0", "v1", "v2"]
+    later = api.result(api.submit(kind="pool", imputation=source["id"], analyses=analyses))
+    assert later["analyses"] == api.result(api.submit(**request, analyses=analyses))["analyses"]
+    assert (later["kind"], later["notices"][-1]["code"]) == ("pool", "imputed_again")

@@ -25,6 +25,7 @@ class ChainedSampler:
         self._equations, self._first_parameters = flatten(table, regressions, twins)
         self.shrunk = [regression.variable for regression in regressions if regression.shrunk]
         self.thinned = [regression.variable for regression in regressions if regression.thinned]
+        self.widened = list[int]()
         self.pace = Pace(sum(self._seconds(r.variable, len(r.predictors) + 2) for r in regressions))
 
     def _seconds(self, variable: int, size: int) -> float:

@@ -1,8 +1,9 @@
 """Simulated lab tables with known truth."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy.stats import norm
@@ -135,6 +136,7 @@ class Design:
     truth: dict[str, float]
     family: str = "gaussian"
     kind: str = "impute"
+    request: dict[str, Any] = field(default_factory=dict)
 
 
 DESIGNS = {

@@ -1,6 +1,6 @@
 """Bias and coverage with default settings: python -m benchmarks.validity [RUNS [DESIGN...]]
 
-A design may name its method, as in near-copy:joint.
+A design may name its method, as in near-copy:joint, or the substitute, as in curved:half-lod.
 """
 
 import json
@@ -12,22 +12,41 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.designs import DESIGNS, as_csv
+from benchmarks.designs import DESIGNS, Columns, as_csv
+from benchmarks.studies import STUDIES
 from sublod.analyses.direct import run_here
 from sublod.analyses.kinds import ON_A_TABLE
 from sublod.schemas.datasets import DatasetOptions
 from sublod.tables.build import table_from_csv
 
 
+ALL = DESIGNS | STUDIES
+
+
+def half_lod(columns: Columns) -> Columns:
+    """Values that may be negative are taken as logs, so there it is the limit less log 2."""
+
+    def halved(cells: list[str]) -> list[str]:
+        if not any(cell.startswith("<") for cell in cells):
+            return cells
+        logs = any("-" in cell[:2] for cell in cells)
+        half = (lambda limit: limit - np.log(2)) if logs else (lambda limit: limit / 2)
+        return [str(half(float(cell[1:]))) if cell.startswith("<") else cell for cell in cells]
+
+    return {name: halved(cells) for name, cells in columns.items()}
+
+
 def simulate(name: str, run: int) -> tuple[dict[str, Any], bool]:
     """One data set's rows of estimates by term, and whether its job converged."""
     name, _, method = name.partition(":")
-    design = DESIGNS[name]
-    data = as_csv(design.make(np.random.default_rng([2027, run])))
+    design = ALL[name]
+    columns = design.make(np.random.default_rng([2027, run]))
+    data, method = (as_csv(half_lod(columns)), "") if method == "half-lod" else (as_csv(columns), method)
     request = {
         "impute": {
-            "analyses": [{"formula": design.formula, "family": design.family}],
+            "analyses": [{"formula": design.formula, "family": design.family}] * bool(design.formula),
             "method": method or "auto",
+            **design.request,
         },
         "fit": {"formula": design.formula},
     }.get(design.kind, {})
@@ -45,13 +64,14 @@ def simulate(name: str, run: int) -> tuple[dict[str, Any], bool]:
         }, True
     if design.kind == "fit":
         return {row["term"]: row for row in result["coefficients"]}, result["converged"]
-    rows = result["analyses"][0]["pooled"]
-    return {row["term"]: row for row in rows}, result["diagnostics"]["converged"]
+    rows = {row["term"]: row for each in result["analyses"] for row in each["pooled"]}
+    rows |= {each["name"]: each["pooled"][0] for each in result["derived"]}
+    return rows, result["diagnostics"]["converged"]
 
 
 def report(name: str, results: list[tuple[dict[str, Any], bool]]) -> None:
     converged = np.mean([converged for _, converged in results])
-    for term, truth in DESIGNS[name.partition(":")[0]].truth.items():
+    for term, truth in ALL[name.partition(":")[0]].truth.items():
         rows = [by_term[term] for by_term, _ in results]
         errors = np.array([row["estimate"] / truth - 1 for row in rows])
         covered = np.mean([row["ci_low"] <= truth <= row["ci_high"] for row in rows])
@@ -63,5 +83,5 @@ if __name__ == "__main__":
     runs = int(sys.argv[1]) if sys.argv[1:] else 1000
     print("| design | term | bias (its SE) | coverage | converged |\n" + "|---" * 5 + "|")
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
-        for name in sys.argv[2:] or DESIGNS:
+        for name in sys.argv[2:] or ALL:
             report(name, list(pool.map(partial(simulate, name), range(runs), chunksize=10)))

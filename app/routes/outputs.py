@@ -8,6 +8,7 @@ from fastapi.responses import StreamingResponse
 
 from app.backend import Backend, UsesBackend
 from app.problems import ProblemError
+from sublod.analyses.inputs import set_name, stored_sets
 from sublod.codec import unpack
 from sublod.schemas.jobs import TABLES, Job
 from sublod.schemas.learning import PredictResult, SelectiveResult, TrainResult
@@ -46,9 +47,12 @@ def get_imputations(
     include_original: Annotated[
         bool, Query(description="Put the unfilled table first, as R's mice::as.mids needs.")
     ] = False,
+    analysis: Annotated[
+        int, Query(ge=0, description="The imputations behind this analysis, counted from 0.")
+    ] = 0,
 ) -> Response:
     """All imputations, stacked, with `.imp` and `.id` counted from 1."""
-    chunks = stacked_csv(*_imputed(id, "imputations", backend), include_original)
+    chunks = stacked_csv(*_imputed(id, "imputations", backend, analysis), include_original)
     return _download(f"imputations.{format}", chunks)
 
 
@@ -68,12 +72,15 @@ def _successful(id: str, backend: Backend) -> Job:
     return job
 
 
-def _imputed(id: str, name: str, backend: Backend) -> tuple[Table, Imputations]:
+def _imputed(id: str, name: str, backend: Backend, analysis: int = 0) -> tuple[Table, Imputations]:
     kind = _successful(id, backend).kind
     if name not in TABLES.get(kind, ()):
         raise ProblemError(404, "no_imputations", f"A {kind} job has no {name} table.")
     table = unpack(Table, backend.jobs.load(id, "table"))
-    return table, unpack(Imputations, backend.jobs.load(id, "imputations"))
+    sets = stored_sets(backend.jobs.load(id, "result")) if analysis else [0]
+    if analysis >= len(sets):
+        raise ProblemError(404, "no_imputations", f"The job has {len(sets)} analyses, from 0.")
+    return table, unpack(Imputations, backend.jobs.load(id, set_name(sets[analysis])))
 
 
 def _download(name: str, chunks: Iterator[bytes]) -> Response:

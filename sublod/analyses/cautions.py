@@ -1,23 +1,24 @@
 """Notices about where an imputation rests on its prior or its assumptions more than on data."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from sublod.analyses.grouping import label_of
+from sublod.analyses.linearity import is_linear, right_terms
 from sublod.analyses.methods import Sampler
 from sublod.analyses.model import ImputationModel
-from sublod.analyses.scales import is_linear, mass_below_zero, model_terms
+from sublod.analyses.scales import mass_below_zero
 from sublod.schemas.common import Notice
-from sublod.schemas.jobs import Analysis
 from sublod.schemas.results import Diagnostics
 from sublod.stats.formula.syntax import names_in
-from sublod.stats.formula.terms import Formula
 from sublod.stats.imputation.twins import Twins
 from sublod.stats.imputation.variables import Categorical, Measured
-from sublod.tables.table import NumberColumn, Table, TextColumn, name_list
+from sublod.tables.table import NumberColumn, Table, name_list
 
 _COLLINEAR = 0.999
 _MOST_PAIRS = 50
+_LARGE_GROUP = 8  # rows
 _MASS_BELOW_ZERO = 0.02
 
 
@@ -45,7 +46,7 @@ def unproven_mixing(diagnostics: Diagnostics, fixed: bool) -> Iterator[Notice]:
 def regularised(names: Sequence[str], sampler: Sampler) -> Iterator[Notice]:
     yield from about(
         "shrinkage",
-        [names[index] for index in sampler.shrunk],
+        [names[index] for index in sampler.shrunk if index < len(names)],
         "there are few detects for so many predictors, so those outside the analyses were shrunk.",
     )
     yield from about(
@@ -68,7 +69,7 @@ def collinear_pairs(model: ImputationModel, twins: Sequence[Twins]) -> Iterator[
 
 
 def groups_without_detects(model: ImputationModel) -> Iterator[Notice]:
-    pairs = list(zip(model.plan.columns, model.working.blocks, strict=False))
+    pairs = list(zip(model.scope.columns, model.working.blocks, strict=False))
     analytes = [c for c, _ in pairs if isinstance(c, NumberColumn) and c.censored.any()]
     for factor, block in pairs:
         if not analytes or not isinstance(block.variable, Categorical):
@@ -79,10 +80,7 @@ def groups_without_detects(model: ImputationModel) -> Iterator[Notice]:
             rows = members.argmax(axis=1)[counts == 0]
             if not len(rows) or not counts.any():
                 continue
-            if isinstance(factor, TextColumn):
-                levels = [factor.levels[code] for code in factor.codes[rows]]
-            else:
-                levels = [f"{value:g}" for value in factor.lower[rows]]
+            levels = [str(label_of(factor, row)) for row in rows]
             message = (
                 f"{analyte.name} has no detect where {factor.name} is {name_list(levels)}. The "
                 "data give only a bound there; the size of the difference comes from a weak prior."
@@ -94,7 +92,7 @@ def groups_without_detects(model: ImputationModel) -> Iterator[Notice]:
 def floors_that_bind(model: ImputationModel) -> Iterator[Notice]:
     names = [
         column.name
-        for column, block in zip(model.plan.columns, model.working.blocks, strict=False)
+        for column, block in zip(model.scope.columns, model.working.blocks, strict=False)
         if isinstance(column, NumberColumn)
         and isinstance(variable := block.variable, Measured)
         and variable.scale == "identity"
@@ -109,26 +107,50 @@ def floors_that_bind(model: ImputationModel) -> Iterator[Notice]:
     )
 
 
-def unsupported_terms(
-    analyses: Sequence[Analysis],
-    formulas: Sequence[Formula],
-    scales: Mapping[str, str],
-    table: Table,
-    modelled: Sequence[Formula],
-) -> Iterator[Notice]:
-    """Terms that an imputation model, made for the formulas `modelled`, does not hold."""
-    held = {frozenset(term) for formula in modelled for term in model_terms(formula)}
-    for analysis, formula in zip(analyses, formulas, strict=True):
-        incomplete = {name for name in formula.variables if table.by_name[name].unknown.any()}
-        terms = [
+def batches_without_detects(model: ImputationModel, table: Table) -> Iterator[Notice]:
+    """Among a subject's few rows that is common, and says little."""
+    analytes = [c for c in model.scope.columns if isinstance(c, NumberColumn) and c.censored.any()]
+    for grouping, groups in zip(model.scope.groupings, model.setting.groups, strict=False):
+        firsts = np.unique(groups.codes, return_index=True)[1]
+        for analyte in analytes:
+            rows = firsts[(groups.sums(~analyte.unknown) == 0) & (groups.sizes >= _LARGE_GROUP)]
+            labels = [
+                ":".join(str(label_of(table.by_name[n], row)) for n in grouping) for row in rows
+            ]
+            if labels:
+                message = (
+                    f"{analyte.name} has no detect where {':'.join(grouping)} is "
+                    f"{name_list(labels)}. How far under the limit its level lies there is "
+                    "borrowed from the other groups."
+                )
+                columns = [analyte.name, *grouping]
+                yield Notice(code="group_without_detects", message=message, columns=columns)
+
+
+def unsupported_terms(model: ImputationModel) -> Iterator[Notice]:
+    """What the analyses have, and the imputation model has not. A panel is named once."""
+    scope, found = model.scope, {}
+    for each in scope.models:
+        formula, changing = each.formula, model.open.intersection(each.variables)
+        terms = [] if scope.family else right_terms(formula)
+        if len(names_in(formula.response)) == 1 and scope.family in (None, "gaussian"):
+            terms.append((formula.response,))
+        lacking = [
             ":".join(map(str, term))
-            for term in model_terms(formula)
-            if not is_linear(term, scales)
-            and (incomplete & set(names_in(*term)) or frozenset(term) not in held)
+            for term in terms
+            if changing.intersection(names_in(*term)) and not is_linear(term, model.scales)
         ]
-        if terms and incomplete:
+        if changing and not model.setting.groups:
+            lacking += [f"(1 | {':'.join(grouping)})" for grouping in formula.groupings]
+        if changing and formula.is_survival and not scope.family:
+            lacking.append(str(formula.response))
+        if lacking and each.field not in found:
             message = (
-                f"{analysis.formula}: the imputation model is linear on each column's scale and "
-                f"does not hold {name_list(terms)}. Curves and interactions may be understated."
+                f"{each.analysis.formula}: the imputation model is linear on each column's scale "
+                f"and does not hold {name_list(lacking)}, so these estimates may be biased."
             )
-            yield Notice(code="term_not_in_imputation", message=message, columns=sorted(incomplete))
+            columns = sorted(changing)
+            found[each.field] = Notice(
+                code="term_not_in_imputation", message=message, columns=columns
+            )
+    yield from found.values()

@@ -12,7 +12,7 @@ from sublod.analyses.cautions import about
 from sublod.analyses.provenance import provenance
 from sublod.analyses.scales import choose_scales
 from sublod.analyses.selection import select_correlation
-from sublod.analyses.stages import Done, ItemRunner
+from sublod.analyses.stages import Done, Items
 from sublod.schemas.common import Notice
 from sublod.schemas.jobs import CorrelateOptions
 from sublod.schemas.likelihood import CorrelateResult, Pair
@@ -26,7 +26,7 @@ from sublod.tables.table import NumberColumn, Table
 _PERFECT = 7.0  # Fisher's z of 0.999998
 
 
-class Correlate(ItemRunner[Pair]):
+class Correlate(Items[Pair, Done]):
     item_type = Pair
 
     def __init__(self, options: CorrelateOptions, table: Table) -> None:
@@ -34,7 +34,7 @@ class Correlate(ItemRunner[Pair]):
         chosen = select_correlation(options, table)
         self.columns, self.left_out = chosen.columns, chosen.left_out
         self.covariates, self.adjusters = chosen.covariates, chosen.adjusters
-        self.scales = choose_scales([*self.columns, *self.adjusters], [])
+        self.scales = choose_scales([*self.columns, *self.adjusters], {})
         self.bounds = {c.name: self._on_scale(c) for c in [*self.columns, *self.adjusters]}
         self.pairs = list(combinations(self.columns, 2))
         self.n_items = len(self.pairs)

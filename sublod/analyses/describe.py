@@ -10,7 +10,7 @@ from sublod.analyses.cautions import about
 from sublod.analyses.provenance import provenance
 from sublod.analyses.scales import CLEAR, FLOOR_MATTERS, has_floor, is_positive, mass_below_zero
 from sublod.analyses.selection import select_description
-from sublod.analyses.stages import Done, ItemRunner
+from sublod.analyses.stages import Done, Items
 from sublod.analyses.usable import obstacle
 from sublod.schemas.common import Notice
 from sublod.schemas.jobs import DescribeOptions
@@ -37,7 +37,7 @@ _MOST_LIMITS = 50
 _FEWEST_DETECTS = 3  # different ones, for the line of ROS
 
 
-class Describe(ItemRunner[list[AnalyteSummary]]):
+class Describe(Items[list[AnalyteSummary], Done]):
     """An item is one analyte in all its groups, as they share the choice of a scale."""
 
     item_type = list[AnalyteSummary]

@@ -17,7 +17,7 @@ from sublod.tables.table import Table
 
 def run_here(options: TableOptions, table: Table) -> dict[str, bytes]:
     """The job's outputs. "result" is its JSON."""
-    return run_to_end(ON_A_TABLE[options.kind][1](accept(options, table), table))
+    return run_to_end(ON_A_TABLE[options.kind][1](accept(options, table), table)).outputs
 
 
 def impute_here(options: ImputeOptions, table: Table) -> tuple[PooledResult, Imputations]:
@@ -32,4 +32,4 @@ def predict_here(
     """The outputs of a `predict` job, from those of a `train` job."""
     request = PredictOptions(kind="predict", model="0" * 32, confidence=confidence)
     stored = {**trained, **prediction_inputs(request, rows, lambda job, name: trained[name])}
-    return run_to_end(load_runner("predict", request.model, lambda job, name: stored[name]))
+    return run_to_end(load_runner("predict", request.model, lambda job, name: stored[name])).outputs

@@ -142,7 +142,7 @@ def fit_encoder(learning: Learning, table: Table, fixed_value: float | None) -> 
         and (c.scale == "log" or c.name not in group)
         and fixed.get(c.name, 1) > 0
     ]
-    scales = choose_scales(free, [])
+    scales = choose_scales(free, {})
     axes = {
         c.name: _axis(c, scales.get(c.name) == "log", fixed.get(c.name, math.inf)) for c in numeric
     }

@@ -6,56 +6,60 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from sublod.analyses.formulas import formula_data
+from sublod.analyses.models import Model
 from sublod.schemas.common import Notice
-from sublod.schemas.jobs import Analysis
 from sublod.schemas.pooling import Estimates, PooledEstimates
-from sublod.schemas.results import AnalysisResult, BareRow, FactorTest, MeanRow, PooledRow, Row
+from sublod.schemas.results import (
+    AnalysisResult,
+    BareRow,
+    FactorTest,
+    MeanRow,
+    PooledRow,
+    RandomIntercept,
+    Row,
+)
 from sublod.stats.arrays import Floats
 from sublod.stats.errors import ModelError
 from sublod.stats.formula.design import Design, build_design
-from sublod.stats.formula.terms import Formula
 from sublod.stats.pooling.rubin import pool, t_inference
 from sublod.stats.pooling.wald import d1_test
-from sublod.stats.regression import Fits, fit_regression
+from sublod.stats.regression.fits import Family, Fits
+from sublod.stats.regression.models import cells_of, fit_regression
 from sublod.tables.filled import Imputations
 from sublod.tables.table import Table
 
-_CELLS_AT_ONCE = 2_000_000
+CELLS_AT_ONCE = 2_000_000
 
 
 def analyse(
-    analyses: Sequence[Analysis],
-    formulas: Sequence[Formula],
-    table: Table,
-    imputations: Imputations,
-    proper: bool = True,
-) -> list[AnalysisResult]:
-    """An analysis that cannot be fitted gives its reason, and leaves the others alone."""
-    pairs = zip(analyses, formulas, strict=True)
-    return [_analyse(*pair, table, imputations, proper) for pair in pairs]
-
-
-def _analyse(
-    analysis: Analysis, formula: Formula, table: Table, imputations: Imputations, proper: bool
+    model: Model, table: Table, imputations: Imputations, proper: bool = True
 ) -> AnalysisResult:
-    result = AnalysisResult(**analysis.model_dump())
+    """An analysis that cannot be fitted gives its reason, and so leaves the others alone."""
+    analysis, formula = model.analysis, model.formula
+    result = AnalysisResult(**analysis.model_dump(exclude={"columns"}))
+    result.knots = {str(spline): knots.tolist() for spline, knots in formula.knots.items()}
     try:
-        design, fits = _fit(analysis, formula, table, imputations)
+        design, fits = _fit(model, table, imputations)
     except ModelError as error:
         return result.model_copy(update={"error": str(error)})
     if not proper:
         return result.model_copy(update=_without_inference(design.names, fits.estimates))
-    variances = fits.covariances.diagonal(0, 1, 2)
-    result.pooled = pooled_rows(
-        design.names, fits.estimates, variances, fits.df, analysis.confidence
-    )
-    for term in design.factor_terms:
+    variances, df = fits.covariances.diagonal(0, 1, 2), fits.df.mean(axis=0)
+    result.pooled = pooled_rows(design.names, fits.estimates, variances, df, analysis.confidence)
+    for term in design.tested:
         span = design.spans[term]
-        test = d1_test(fits.estimates[:, span], fits.covariances[:, span, span], fits.df)
+        test = d1_test(fits.estimates[:, span], fits.covariances[:, span, span], df[span].min())
         result.tests.append(FactorTest(term=":".join(map(str, term)), **vars(test)))
-
-    df = fits.df if analysis.family == "gaussian" else math.inf
-    result.per_imputation = fitted_rows(design.names, fits, df, analysis.confidence)
+    sds = np.sqrt(fits.variances.mean(axis=0))
+    result.sigma = float(sds[-1]) if analysis.family == "gaussian" else None
+    result.random = [
+        RandomIntercept(group=":".join(grouping), n_groups=codes.max() + 1, sd=sd)
+        for grouping, codes, sd in zip(formula.groupings, design.groups, sds, strict=False)
+    ]
+    if model.analyte is None:
+        result.per_imputation = fitted_rows(
+            design.names, fits, analysis.family, analysis.confidence
+        )
     return result
 
 
@@ -72,8 +76,11 @@ def _without_inference(terms: Sequence[str], estimates: Floats) -> dict[str, obj
     return {"pooled": pooled, "per_imputation": each}
 
 
-def fitted_rows(terms: Sequence[str], fits: Fits, df: float, confidence: float) -> list[list[Row]]:
+def fitted_rows(
+    terms: Sequence[str], fits: Fits, family: Family, confidence: float
+) -> list[list[Row]]:
     errors = np.sqrt(fits.covariances.diagonal(0, 1, 2))
+    df = fits.df if family == "gaussian" else math.inf
     inference = t_inference(fits.estimates, errors, df, confidence)
     return [
         [
@@ -84,20 +91,17 @@ def fitted_rows(terms: Sequence[str], fits: Fits, df: float, confidence: float) 
     ]
 
 
-def _fit(
-    analysis: Analysis, formula: Formula, table: Table, imputations: Imputations
-) -> tuple[Design, Fits]:
-    imputed = [fills for fills in imputations.columns if fills.name in formula.variables]
-    m, done, batch, estimates, covariances = imputations.m, 0, 1, [], []
+def _fit(model: Model, table: Table, imputations: Imputations) -> tuple[Design, Fits]:
+    varies = any(map(imputations.changes, model.variables))
+    m, done, batch, parts = imputations.m, 0, 1, []
     while done < m:  # the first batch, of one, shows how many fit in memory together
-        count = min(batch, m - done) if imputed else m
-        draws = {fills.name: fills.draws[done : done + count] for fills in imputed}
-        design = build_design(formula, formula_data(formula, table, draws))
-        fits, k = fit_regression(design, analysis.family), len(design.names)
-        estimates.append(np.broadcast_to(fits.estimates, (count, k)))
-        covariances.append(np.broadcast_to(fits.covariances, (count, k, k)))
-        done, batch = done + count, max(1, _CELLS_AT_ONCE // (k * table.n_rows))
-    return design, Fits(np.concatenate(estimates), np.concatenate(covariances), fits.df)
+        count = min(batch, m - done) if varies else m
+        data = formula_data(model.formula, table, imputations, slice(done, done + count))
+        design = build_design(model.formula, data)
+        arrays = vars(fit_regression(design, model.analysis.family)).values()
+        parts.append([np.broadcast_to(array, (count, *array.shape[1:])) for array in arrays])
+        done, batch = done + count, max(1, CELLS_AT_ONCE // cells_of(design))
+    return design, Fits(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def failures(results: Sequence[AnalysisResult]) -> Iterator[Notice]:
@@ -107,7 +111,11 @@ def failures(results: Sequence[AnalysisResult]) -> Iterator[Notice]:
 
 
 def pooled_rows(
-    terms: Sequence[str], estimates: Floats, variances: Floats, df: float, confidence: float
+    terms: Sequence[str],
+    estimates: Floats,
+    variances: Floats,
+    df: Floats | float,
+    confidence: float,
 ) -> list[PooledRow]:
     pooled = pool(estimates, variances, df)
     low, high, p = t_inference(pooled.estimate, pooled.std_error, pooled.df, confidence)

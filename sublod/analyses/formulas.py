@@ -1,53 +1,92 @@
 """Formulas applied to a table: their columns, and the checks that need no imputation."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
+from sublod.analyses.usable import require_usable
 from sublod.errors import InputError
-from sublod.schemas.jobs import Analysis
 from sublod.stats.arrays import Floats
 from sublod.stats.errors import ModelError
 from sublod.stats.formula.design import build_design
-from sublod.stats.formula.evaluate import FACTORS, LOGS, Data, Factor
-from sublod.stats.formula.syntax import Call, Name, names_in, walk
-from sublod.stats.formula.terms import Formula, read_formula
-from sublod.stats.regression import require_estimable, response_values
-from sublod.tables.filled import complete
+from sublod.stats.formula.evaluate import FACTORS, LOGS, Data, Factor, as_numbers, unchecked
+from sublod.stats.formula.splines import place_knots, spline_argument
+from sublod.stats.formula.syntax import Call, Name, Special, names_in, walk
+from sublod.stats.formula.terms import Formula, is_special, read_formula
+from sublod.stats.regression.fits import Family
+from sublod.stats.regression.models import require_fittable
+from sublod.tables.filled import AS_READ, Imputations, one_imputation
 from sublod.tables.table import Column, NumberColumn, Table, TextColumn, resolve_name
 from sublod.tables.tokens import Kind, read_token
 
-
-def formula_field(index: int) -> str:
-    return f"analyses.{index}.formula"
+PLACEHOLDER = "analyte"
 
 
-def read_formula_of(text: str, table: Table, dot: Sequence[str], field: str) -> Formula:
-    """`dot` lists the columns that `.` stands for."""
+@contextmanager
+def refusing(code: str, field: str, about: str = "") -> Iterator[None]:
+    """A model that cannot work is a fault of the request."""
     try:
-        return read_formula(text, lambda name: resolve_name(name, table.by_name, field), dot)
+        yield
     except ModelError as error:
-        raise InputError("bad_formula", str(error), field=field) from None
+        raise InputError(code, f"{about}: {error}" if about else str(error), field=field) from None
 
 
-def read_formulas(analyses: Sequence[Analysis], table: Table, dot: Sequence[str]) -> list[Formula]:
-    return [
-        read_formula_of(a.formula, table, dot, formula_field(i)) for i, a in enumerate(analyses)
-    ]
+def read_formula_of(
+    text: str, table: Table, dot: Sequence[str], field: str, analyte: str | None = None
+) -> Formula:
+    """`dot` lists the columns that `.` stands for. In a panel, `analyte` is the member's name."""
+
+    def resolve(name: str) -> str:
+        if analyte is not None and name == PLACEHOLDER:
+            return analyte
+        return resolve_name(name, table.by_name, field)
+
+    with refusing("bad_formula", field):
+        formula = read_formula(text, resolve, dot)
+        require_usable(formula, table, field)
+        splines = (part for part in formula.parts[1:] if is_special(part, "ns"))
+        return replace(formula, knots={spline: _knots(spline, table) for spline in splines})
+
+
+def _knots(spline: Special, table: Table) -> Floats:
+    """They come from the known values, as all imputations must share one basis."""
+    argument = spline_argument(spline)
+    names = names_in(argument)
+    unknown = sum((table.by_name[name].unknown for name in names), np.zeros(table.n_rows)) > 0
+    with np.errstate(all="ignore"):
+        values = as_numbers(argument, unchecked(argument, data_of(names, table)))[0]
+    return place_knots(spline, np.where(unknown, np.nan, values)[~unknown & np.isfinite(values)])
 
 
 def factor_names(formulas: Sequence[Formula]) -> set[str]:
-    """The columns that stand inside `factor()`."""
+    """The columns that stand inside `factor()`, or form strata."""
     nodes = (node for formula in formulas for part in formula.parts for node in walk(part))
-    return set(names_in(*(n for n in nodes if isinstance(n, Call) and n.function in FACTORS)))
+    factors = (node for node in nodes if isinstance(node, Call) and node.function in FACTORS)
+    strata = (node for formula in formulas for node in formula.strata if isinstance(node, Name))
+    return set(names_in(*factors, *strata))
 
 
-def formula_data(formula: Formula, table: Table, draws: Mapping[str, Floats]) -> Data:
+def formula_data(
+    formula: Formula, table: Table, imputations: Imputations = AS_READ, which: slice = slice(None)
+) -> Data:
+    return data_of([*formula.variables, *chain(*formula.groupings)], table, imputations, which)
+
+
+def data_of(
+    names: Iterable[str],
+    table: Table,
+    imputations: Imputations = AS_READ,
+    which: slice = slice(None),
+) -> dict[str, Floats | Factor]:
     data: dict[str, Floats | Factor] = {}
-    for name in formula.variables:
-        column = table.by_name[name]
-        values = complete(column, draws.get(name))
-        data[name] = values if isinstance(column, NumberColumn) else as_factor(column, values)
+    for column in (table.by_name[name] for name in names):
+        values = imputations.values(column, which)
+        data[column.name] = (
+            values if isinstance(column, NumberColumn) else as_factor(column, values)
+        )
     return data
 
 
@@ -66,24 +105,30 @@ def as_factor(column: TextColumn, codes: Floats) -> Factor:
     return Factor(np.argsort(order)[codes.astype(np.int64)], [labels[i] for i in order])
 
 
-def rehearse(analysis: Analysis, formula: Formula, table: Table, field: str) -> None:
-    """Refuse an analysis that no imputation could make work, by trying it on stand-ins."""
-    rng = np.random.default_rng(0)
+def rehearse(formula: Formula, family: Family, table: Table) -> None:
+    """Raise the fault of an analysis that no imputation could make work, by trying stand-ins."""
     columns = [table.by_name[name] for name in formula.variables]
-    draws = {c.name: _stand_ins(c, rng)[None] for c in columns if c.unknown.any()}
-    try:
-        for column in map(table.by_name.get, factor_names([formula])):
-            if isinstance(column, NumberColumn) and column.censored.any():
-                raise ModelError(f"{column.name} is censored, so it cannot be a factor.")
-        for column in columns:
-            unbounded = isinstance(column, NumberColumn) and column.scale == "identity"
-            if unbounded and column.unknown.any() and _logged(column.name, formula):
-                raise ModelError(f"{column.name} has scale 'identity', so a fill may have no log.")
-        design = build_design(formula, formula_data(formula, table, draws))
-        response_values(design, analysis.family)
-        require_estimable(design)
-    except ModelError as error:
-        raise InputError("bad_analysis", f"{analysis.formula}: {error}", field=field) from None
+    for name in names_in(formula.response, *formula.strata) if formula.is_survival else ():
+        if (unknown := table.by_name[name].unknown).any():
+            raise ModelError(
+                f"{name} is not known in row {unknown.argmax() + 1}. Times, events and strata are "
+                "not imputed: give the last time seen with no event, or take the row out."
+            )
+    for column in map(table.by_name.get, factor_names([formula])):
+        if isinstance(column, NumberColumn) and column.censored.any():
+            raise ModelError(f"{column.name} is censored, so it cannot be a factor.")
+    for column in columns:
+        unbounded = isinstance(column, NumberColumn) and column.scale == "identity"
+        if unbounded and column.unknown.any() and _logged(column.name, formula):
+            raise ModelError(f"{column.name} has scale 'identity', so a fill may have no log.")
+    require_fittable(
+        build_design(formula, formula_data(formula, table, stand_ins(columns))), family
+    )
+
+
+def stand_ins(columns: Iterable[Column]) -> Imputations:
+    rng = np.random.default_rng(0)
+    return one_imputation({c.name: _stand_ins(c, rng) for c in columns if c.unknown.any()})
 
 
 def _logged(name: str, formula: Formula) -> bool:

@@ -1,227 +1,104 @@
-"""The `impute` job: rounds of chains, until they have mixed and given enough imputations."""
+"""The `impute` job: imputations for the questions that need their own, then for the whole table."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
-import numpy as np
-
 from sublod.analyses import cautions
-from sublod.analyses.estimates import analyse, failures
-from sublod.analyses.methods import Sampler, choose_sampler
-from sublod.analyses.model import ImputationModel
+from sublod.analyses.answers import in_order
+from sublod.analyses.inputs import set_name
 from sublod.analyses.plan import plan_imputation
 from sublod.analyses.provenance import provenance
-from sublod.analyses.stages import Done, Progress, Runner, Split
+from sublod.analyses.rounds import Imputed, Rounds
+from sublod.analyses.scopes import Scopes
+from sublod.analyses.stages import Done, Items, TwoSteps, run_to_end
 from sublod.codec import pack, unpack
 from sublod.schemas.common import Notice
 from sublod.schemas.jobs import ImputeOptions
-from sublod.schemas.results import (
-    AnalysisResult,
-    ColumnDiagnostics,
-    Diagnostics,
-    ImputeResult,
-    PooledRow,
-)
-from sublod.stats.arrays import Floats
-from sublod.stats.imputation import schedule
-from sublod.stats.imputation.mixing import Mixing, judge_mixing
-from sublod.stats.imputation.twins import Twins, find_twins
-from sublod.stats.imputation.variables import Run, Stretch
-from sublod.tables.filled import Imputations
+from sublod.schemas.results import ImputeResult
+from sublod.tables.filled import AS_READ
 from sublod.tables.table import Table
 
-_TWINS_FROM = 0.97  # the correlation from which two columns slow each other's mixing
+_OF_ANY_SET = ("term_not_in_imputation", "group_without_detects")  # notices
 
 
-@dataclass(frozen=True)
-class _Task:
-    round: int
-    chain: int
-    stretch: Stretch
-    state: Floats | None
-
-
-@dataclass(frozen=True)
-class _Harvest:
-    """What the accepted rounds have given, in working units."""
-
-    kept: Floats  # (m, cells)
-    total: Floats  # (cells,) summed over `draws` sweeps
-    draws: int
-    mixing: Mixing | None
-    converged: bool
-
-
-@dataclass(frozen=True)
-class _State:
-    round: int
-    spacing: int
-    sweeps: int
-    harvest: _Harvest | None
-
-
-class Impute(Runner):
+class Impute(TwoSteps[list[Imputed], Imputed]):
     def __init__(self, options: ImputeOptions, table: Table) -> None:
         self.options, self.table = options, table
         self.plan = plan_imputation(options, table)
+        self.scopes = Scopes(self.plan, table, plain=options.method == "chained")
+
+    def rounds(self, number: int) -> Rounds:
+        return Rounds(self.options, self.scopes[number], self.plan, self.table, number)
 
     @cached_property
-    def model(self) -> ImputationModel:
-        return ImputationModel(self.options, self.plan, self.table)
+    def first(self) -> "_FurtherSets | None":
+        return _FurtherSets(self) if len(self.scopes) > 1 else None
 
     @cached_property
-    def twins(self) -> list[Twins]:
-        return find_twins(self.model.working, _TWINS_FROM)
+    def second(self) -> Rounds:
+        return self.rounds(0)
 
-    @cached_property
-    def _chosen(self) -> tuple[str, Sampler]:
-        return choose_sampler(self.options, self.model, self.twins)
+    def carry(self, outcome: list[Imputed]) -> bytes:
+        return pack(outcome)
 
-    @property
-    def sampler(self) -> Sampler:
-        return self._chosen[1]
-
-    @cached_property
-    def first_m(self) -> int:
-        if self.options.m or self.options.analyses or not self.plan.unknown_cells:
-            return self.options.m or schedule.FEWEST_IMPUTATIONS
-        # With no analysis to go by, the share of unknown cells stands in for what they hide.
-        share = max(float(column.unknown.mean()) for column in self.plan.columns)
-        wanted = max(schedule.imputations_needed(share), self.sampler.pace.imputations)
-        return schedule.affordable(wanted, self.plan.unknown_cells)
-
-    def start(self) -> Split | Done:
-        state = _State(round=0, spacing=0, sweeps=0, harvest=None)
-        if not self.plan.unknown_cells:
-            imputations = Imputations(self.first_m, [])
-            return self._finish(state, imputations, self._analyse(imputations))
-        first = schedule.first_round(self.first_m, self.options.iterations, self.sampler.pace)
-        return self._split(state, first, [])
-
-    def work(self, task: bytes, progress: Progress) -> bytes:
-        todo = unpack(_Task, task)
-        seed = np.random.SeedSequence(self.options.seed, spawn_key=(todo.round, todo.chain))
-        rng = np.random.default_rng(seed)
-        return pack(self.sampler.run(todo.state, todo.stretch, rng, progress, todo.chain))
-
-    def merge(self, state: bytes, parts: list[bytes]) -> Split | Done:
-        # Each part is let go as it is read, which saves a copy of all the fills.
-        now, runs = unpack(_State, state), [unpack(Run, parts.pop(0)) for _ in range(len(parts))]
-        harvest = now.harvest
-        if harvest is None:
-            pace, adapts = self.sampler.pace, not self.options.iterations
-            mixing = judge_mixing([run.trace for run in runs], pace.models, pace.decisive)
-            converged = mixing is not None and schedule.has_mixed(mixing, now.spacing)
-            longer = mixing and schedule.longer_round(self.first_m, now.spacing, mixing, pace)
-            if adapts and longer and not converged:
-                return self._split(now, longer, runs)
-            cells = self.plan.unknown_cells
-            harvest = _Harvest(np.empty((0, cells)), np.zeros(cells), 0, mixing, converged)
-        harvest = replace(
-            harvest,
-            kept=np.concatenate([harvest.kept, *(run.kept for run in runs)]),
-            total=harvest.total + sum(run.mean * len(run.trace) for run in runs),
-            draws=harvest.draws + sum(len(run.trace) for run in runs),
+    def finish(self, carried: bytes, outcome: Imputed) -> Done:
+        options, plan, scope = self.options, self.plan, self.second.scope
+        sets = [outcome, *(unpack(list[Imputed], carried) if carried else ())]
+        answers, about_answers = in_order(
+            [each.answers for each in sets], options, plan, self.table
         )
-        now = replace(now, harvest=harvest)
-        imputations = self.model.imputations(harvest.kept, harvest.total / harvest.draws)
-        results = self._analyse(imputations)
-        spacing = self.options.iterations or schedule.further_spacing(now.spacing, harvest.mixing)
-        lacking = self._m_wanted(results, spacing) - imputations.m
-        if lacking <= 0:
-            return self._finish(now, imputations, results)
-        return self._split(now, schedule.share_out(lacking, spacing), runs)
-
-    def _split(self, before: _State, stretches: list[Stretch], runs: list[Run]) -> Split:
-        sweeps = sum(stretch.sweeps for stretch in stretches)
-        state = _State(
-            before.round + 1, stretches[0].spacing, before.sweeps + sweeps, before.harvest
+        converged = all(each.diagnostics.converged for each in sets)
+        worst = min(
+            (each.diagnostics for each in sets), key=lambda own: (own.converged, own.ess or 0)
         )
-        tasks = [
-            pack(_Task(state.round, chain, stretch, runs[chain].state if runs else None))
-            for chain, stretch in enumerate(stretches)
-        ]
-        # How many rounds it will take is not known, so each is given a share of what is left.
-        left = 0.05 if self.options.m and self.options.iterations else 0.55
-        span = (1 - left**before.round, 1 - left**state.round)
-        return Split(pack(state), tasks, sweeps * self.sampler.pace.sweep_seconds, span)
-
-    def _analyse(self, imputations: Imputations) -> list[AnalysisResult]:
-        return analyse(self.options.analyses, self.plan.formulas, self.table, imputations)
-
-    def _m_wanted(self, results: list[AnalysisResult], spacing: int) -> int:
-        rows = [row for result in results for row in result.pooled if isinstance(row, PooledRow)]
-        if self.options.m or not rows:
-            return self.first_m
-        pace = self.sampler.pace
-        needed = schedule.imputations_needed(max(row.riv / (1 + row.riv) for row in rows))
-        in_time = self.first_m + int(pace.round_seconds / pace.sweep_seconds / spacing)
-        return schedule.affordable(min(needed, in_time), self.plan.unknown_cells)
-
-    def _finish(
-        self, state: _State, imputations: Imputations, results: list[AnalysisResult]
-    ) -> Done:
-        diagnostics = self._diagnostics(state, imputations)
-        method = self._chosen[0] if self.plan.unknown_cells else self.options.method
-        method = "chained" if method == "auto" else method
-        widened = self.sampler.widened if self.plan.unknown_cells else []
         settings = {
-            "method": method,
-            "m": imputations.m,
-            "iterations": state.spacing,
-            "columns": [column.name for column in self.plan.columns],
-            "scales": self.model.scales if self.plan.columns else {},
-            "widened": [self.plan.columns[v].name for v in widened],
-            "adaptive": [key for key in ("m", "iterations") if not getattr(self.options, key)],
+            "method": outcome.method,
+            "m": outcome.imputations.m,
+            "iterations": outcome.diagnostics.iterations,
+            "columns": [column.name for column in scope.columns],
+            "scales": outcome.scales,
+            "widened": outcome.widened,
+            "compatible_with": scope.models[0].analysis.formula if scope.family else None,
+            "adaptive": [key for key in ("m", "iterations") if not getattr(options, key)],
         }
+        further = [n for each in sets[1:] for n in each.notices if n.code in _OF_ANY_SET]
         result = ImputeResult(
-            method=method,
-            m=imputations.m,
-            diagnostics=diagnostics,
-            analyses=results,
+            method=outcome.method,
+            m=outcome.imputations.m,
+            diagnostics=outcome.diagnostics.model_copy(update={"converged": converged}),
+            **answers,
             notices=[
                 *self.table.notices,
-                *self.plan.notices,
-                *self._cautions(diagnostics),
-                *failures(results),
+                *plan.notices,
+                *cautions.unproven_mixing(worst, fixed=bool(options.iterations)),
+                *_each_once([*outcome.notices, *further]),
+                *about_answers,
             ],
-            provenance=provenance(self.options, self.table, **settings),
+            provenance=provenance(options, self.table, **settings),
         )
-        return Done.of(result, imputations=pack(imputations))
+        stored = {0, *(each.imputation.set for each in result.analyses if each.imputation)}
+        return Done.of(result, **{set_name(n): pack(sets[n].imputations) for n in sorted(stored)})
 
-    def _diagnostics(self, state: _State, imputations: Imputations) -> Diagnostics:
-        mixing = state.harvest.mixing if state.harvest else None
-        columns = [
-            ColumnDiagnostics(
-                name=fills.name,
-                scale=self.model.scales[fills.name],
-                n_imputed=len(fills.best),
-                r_hat=mixing.r_hat[index] if mixing else None,
-                ess=mixing.ess[index] if mixing else None,
-            )
-            for index, fills in enumerate(imputations.columns)
-        ]
-        return Diagnostics(
-            converged=state.harvest is None or state.harvest.converged,
-            chains=min(self.first_m, schedule.CHAINS) if columns else 0,
-            iterations=state.spacing,
-            sweeps=state.sweeps,
-            r_hat=mixing.worst_r_hat if mixing else None,
-            ess=mixing.least_ess if mixing else None,
-            columns=columns,
-        )
 
-    def _cautions(self, diagnostics: Diagnostics) -> Iterator[Notice]:
-        if not diagnostics.columns:
-            yield Notice(code="nothing_imputed", message="No cell could be, or had to be, imputed.")
-            return
-        model, formulas, names = self.model, self.plan.formulas, list(self.model.scales)
-        yield from cautions.unproven_mixing(diagnostics, fixed=bool(self.options.iterations))
-        yield from cautions.collinear_pairs(model, self.twins)
-        yield from cautions.groups_without_detects(model)
-        yield from cautions.floors_that_bind(model)
-        yield from cautions.regularised(names, self.sampler)
-        yield from cautions.unsupported_terms(
-            self.options.analyses, formulas, model.scales, self.table, formulas
-        )
+class _FurtherSets(Items[Imputed, list[Imputed]]):
+    """Each runs whole in one task. Its imputations are kept only if they serve an analysis."""
+
+    item_type = Imputed
+
+    def __init__(self, job: Impute) -> None:
+        self._job, self.n_items = job, len(job.scopes) - 1
+        self.item_seconds = 0.2 + 5e-4 * job.table.n_rows
+
+    def item(self, index: int) -> Imputed:
+        rounds = self._job.rounds(index + 1)
+        imputed = run_to_end(rounds)
+        if any(model.analyte is None for model in rounds.scope.models):
+            return imputed
+        return replace(imputed, imputations=AS_READ)
+
+    def finish(self, items: list[Imputed]) -> list[Imputed]:
+        return items
+
+
+def _each_once(notices: list[Notice]) -> list[Notice]:
+    return list({notice.message: notice for notice in notices}.values())

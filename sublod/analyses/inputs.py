@@ -1,5 +1,6 @@
 """What is stored with a job when it is accepted, after the checks that need no kernel."""
 
+import json
 import secrets
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -56,8 +57,18 @@ def table_inputs(request: TableOptions, table: Table) -> dict[str, bytes]:
 
 
 def pooling_inputs(request: PoolRequest, load: Load) -> dict[str, bytes]:
-    check_pooling(request.analyses, *load_inputs(ImputeOptions, request.imputation, load))
+    check_pooling(request, *load_inputs(ImputeOptions, request.imputation, load))
     return {"request": pack(request)}
+
+
+def set_name(number: int) -> str:
+    """Under which a job stores one of its sets of imputations."""
+    return f"imputations.{number}" if number else "imputations"
+
+
+def stored_sets(result: bytes) -> list[int]:
+    """The number of the set behind each analysis of a result."""
+    return [(each.get("imputation") or {}).get("set", 0) for each in json.loads(result)["analyses"]]
 
 
 def load_inputs(kind: type[T], job: str, load: Load) -> tuple[T, Table]:

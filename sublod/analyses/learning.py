@@ -6,7 +6,6 @@ The API runs this before it accepts a job, so it must stay free of compiled kern
 from dataclasses import dataclass
 
 from sublod import limits
-from sublod.analyses.formulas import factor_names
 from sublod.analyses.plan import MODELLED, Plan, plan_imputation
 from sublod.analyses.usable import obstacle, require_declared
 from sublod.errors import InputError
@@ -63,7 +62,7 @@ def plan_learning(options: ImputeOptions | TrainOptions, table: Table) -> Learni
         message = f"No column is left from which to predict {response.name}."
         raise InputError("no_covariates", message, field="columns")
     numeric = [c for c in (plan.columns if imputes else [response]) if isinstance(c, NumberColumn)]
-    levelled = factor_names(plan.formulas) | {c.name for c in numeric if c.is_binary}
+    levelled = plan.factors | {c.name for c in numeric if c.is_binary}
     return Learning(plan, response, covariates, levelled)
 
 

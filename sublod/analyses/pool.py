@@ -1,39 +1,47 @@
-"""The `pool` job: new analyses of the imputations that an earlier job stored."""
+"""The `pool` job: new analyses of the imputations that an earlier job stored, if they will do."""
 
 from functools import cached_property
 
-from sublod.analyses.cautions import unsupported_terms
-from sublod.analyses.estimates import analyse, failures
+from sublod.analyses.answers import answer, in_order
 from sublod.analyses.impute import Impute
 from sublod.analyses.inputs import load_inputs
-from sublod.analyses.plan import plan_imputation, plan_pooling
+from sublod.analyses.plan import with_questions
 from sublod.analyses.provenance import versions
 from sublod.analyses.stages import Done, Load, Progress, Runner, Split
+from sublod.analyses.support import Stored
 from sublod.codec import unpack
 from sublod.schemas.common import Notice
 from sublod.schemas.jobs import ImputeOptions, PoolRequest
-from sublod.schemas.results import PooledResult, PoolResult
+from sublod.schemas.results import ImputationUsed, PooledResult, PoolResult
 from sublod.tables.filled import Imputations
 
-_ABOUT_ANALYSES = ("analysis_failed", "term_not_in_imputation")
-_IMPUTED_AGAIN = Notice(
-    code="imputed_again",
-    message="The stored draws were widened to give each cell an interval, which would weaken these "
-    "estimates. So the table was imputed again, for these analyses.",
+_ABOUT_ANSWERS = (
+    "analysis_failed",
+    "batch_not_in_analysis",
+    "bounded_in_sum",
+    "limit_above_threshold",
+    "term_not_in_imputation",
 )
 
 
 class Pool(Runner):
     def __init__(self, request: PoolRequest, load: Load) -> None:
-        self.request = request
+        self.request, self._load = request, load
         self.options, self.table = load_inputs(ImputeOptions, request.imputation, load)
-        self.imputations = unpack(Imputations, load(request.imputation, "imputations"))
-        self.source = PooledResult.model_validate_json(load(request.imputation, "result"))
+        self.again = Impute(with_questions(self.options, request), self.table)
 
     @cached_property
-    def again(self) -> Impute:
-        options = self.options.model_copy(update={"analyses": self.request.analyses})
-        return Impute(options, self.table)
+    def source(self) -> PooledResult:
+        return PooledResult.model_validate_json(self._load(self.request.imputation, "result"))
+
+    @cached_property
+    def objection(self) -> str | None:
+        if self.options.is_selective:
+            return None
+        return Stored(Impute(self.options, self.table), self.source).objection(self.again)
+
+    def start(self) -> Split | Done:
+        return self._as_pooled(self.again.start()) if self.objection else self._from_stored()
 
     def work(self, task: bytes, progress: Progress) -> bytes:
         return self.again.work(task, progress)
@@ -45,30 +53,33 @@ class Pool(Runner):
         if isinstance(outcome, Split):
             return outcome
         fresh = PooledResult.model_validate_json(outcome.outputs["result"])
-        fresh.notices.append(_IMPUTED_AGAIN)
+        message = f"{self.objection} So the table was imputed again, for what this job asks."
+        fresh.notices.append(Notice(code="imputed_again", message=message))
         fresh.provenance.settings["imputation"] = self.request.imputation
         return Done.of(PoolResult(**dict(fresh)))
 
-    def start(self) -> Split | Done:
-        analyses, source, table = self.request.analyses, self.source, self.table
-        plan = plan_imputation(self.options, table)
-        formulas, proper = plan_pooling(analyses, plan, table), not self.options.is_selective
-        widened = set(source.provenance.settings.get("widened", ()))
-        if any(widened.intersection(formula.variables) for formula in formulas):
-            return self._as_pooled(self.again.start())
-        results = analyse(analyses, formulas, table, self.imputations, proper)
-        own = self.request.model_dump(include={"imputation", "analyses"})
-        settings = source.provenance.settings | own
-        unsupported = unsupported_terms(
-            analyses, formulas, settings["scales"], table, plan.formulas
-        )
-        notices = [
-            *(notice for notice in source.notices if notice.code not in _ABOUT_ANALYSES),
-            *(unsupported if proper else []),
-            *failures(results),
-        ]
+    def _from_stored(self) -> Done:
+        source, plan, proper = self.source, self.again.plan, not self.options.is_selective
+        imputations = unpack(Imputations, self._load(self.request.imputation, "imputations"))
+        answers = answer(plan.models, plan.quantities, plan, self.table, imputations, proper)
+        settings = source.provenance.settings | self.request.model_dump(exclude={"kind", "seed"})
+        if proper:
+            mixed = all(notice.code != "not_mixed" for notice in source.notices)
+            compatible = bool(settings.get("compatible_with"))
+            answers.credit(
+                ImputationUsed(
+                    set=0, method=source.method, m=source.m, compatible=compatible, converged=mixed
+                )
+            )
+        fields, notices = in_order([answers], self.request, plan, self.table)
+        kept = [notice for notice in source.notices if notice.code not in _ABOUT_ANSWERS]
         used = source.provenance.model_copy(update={"settings": settings, "versions": versions()})
-        result = PoolResult(
-            method=source.method, m=source.m, analyses=results, notices=notices, provenance=used
+        return Done.of(
+            PoolResult(
+                method=source.method,
+                m=source.m,
+                **fields,
+                notices=[*kept, *notices],
+                provenance=used,
+            )
         )
-        return Done.of(result)

@@ -11,7 +11,7 @@ from sublod.analyses.cautions import about
 from sublod.analyses.encoding import Axis, Encoder
 from sublod.analyses.provenance import provenance
 from sublod.analyses.selective import covariate_fills
-from sublod.analyses.stages import Done, ItemRunner
+from sublod.analyses.stages import Done, Items
 from sublod.codec import pack, unpack
 from sublod.schemas.common import Notice
 from sublod.schemas.jobs import PredictOptions
@@ -44,7 +44,7 @@ class Model:
         return [np.asarray(blend), members[0][1]]
 
 
-class Predict(ItemRunner[list[Floats]]):
+class Predict(Items[list[Floats], Done]):
     item_type = list[Floats]
 
     def __init__(self, options: PredictOptions, table: Table, model: bytes) -> None:

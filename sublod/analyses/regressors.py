@@ -17,7 +17,7 @@ from sublod.stats.formula.evaluate import Factor, evaluate
 from sublod.stats.formula.syntax import Node, Number, names_in
 from sublod.stats.formula.terms import Formula, Term
 from sublod.stats.likelihood.identify import require_identified
-from sublod.stats.regression import require_estimable
+from sublod.stats.regression.fits import require_estimable
 from sublod.tables.table import NumberColumn, Table
 
 MOST_INCOMPLETE = 10
@@ -48,7 +48,7 @@ def is_complete(term: Term, table: Table) -> bool:
 def covariates_of(formula: Formula, table: Table) -> Covariates:
     """The design of a formula in which every term is complete."""
     terms = replace(formula, response=Number(0), offsets=[])
-    design = build_design(terms, formula_data(terms, table, {}), table.n_rows)
+    design = build_design(terms, formula_data(terms, table), table.n_rows)
     require_estimable(design)
     return Covariates(design.x[0], design.names, design.spans)
 
@@ -56,7 +56,7 @@ def covariates_of(formula: Formula, table: Table) -> Covariates:
 def bounds_of(node: Node, formula: Formula, table: Table) -> tuple[Floats, Floats]:
     """The interval of each row's value of `node`."""
     alone = replace(formula, response=node, terms=[], offsets=[])
-    data = formula_data(alone, table, {})
+    data = formula_data(alone, table)
     unknown = [table.by_name[name] for name in alone.variables if table.by_name[name].unknown.any()]
     if not unknown:
         values = evaluate(node, data)
@@ -72,6 +72,10 @@ def bounds_of(node: Node, formula: Formula, table: Table) -> tuple[Floats, Float
 
 
 def read_regressors(formula: Formula, table: Table) -> Regressors:
+    if formula.groupings or formula.strata or formula.is_survival:
+        raise ModelError(
+            f"The likelihood takes no random intercept or survival time. {_USE_IMPUTE}"
+        )
     incomplete = [term for term in formula.terms if not is_complete(term, table)]
     for term in incomplete:
         if len(term) > 1:

@@ -1,28 +1,28 @@
-"""The scale on which each numeric column is modelled, and which terms that model supports."""
+"""The scale on which each numeric column is modelled."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 from scipy.special import ndtr
 
-from sublod.stats.formula.evaluate import FACTORS, LOGS
+from sublod.stats.formula.evaluate import LOGS
 from sublod.stats.formula.syntax import Call, Chain, Name, Node, children, names_in
-from sublod.stats.formula.terms import Formula, Term
+from sublod.stats.formula.terms import Formula
 from sublod.stats.imputation.variables import Measured, Scale
 from sublod.stats.likelihood.marginal import evidence_against_log, fit_marginal
-from sublod.tables.table import NumberColumn
+from sublod.tables.table import NumberColumn, Table
 
 CLEAR = 2.0  # in log-likelihood: odds of about 7 to 1
 FLOOR_MATTERS = 0.005  # of a normal's mass below zero, where cutting it off moves the mean 0.015 SD
 
 
-def choose_scales(columns: Sequence[NumberColumn], formulas: Sequence[Formula]) -> dict[str, Scale]:
+def choose_scales(columns: Sequence[NumberColumn], stated: Mapping[str, Scale]) -> dict[str, Scale]:
     """Log for positive data, unless the user, a formula or the likelihood clearly says otherwise.
 
     Censoring can hide a column's shape. Where its own evidence is not clear, that of the
     censored columns together decides.
     """
-    scales = {column.name: _stated_scale(column, formulas) for column in columns}
+    scales = {column.name: _forced_scale(column) or stated.get(column.name) for column in columns}
     open_columns = [column for column in columns if scales[column.name] is None]
     evidence = {c.name: evidence_against_log(c.lower, c.upper) for c in open_columns}
     together = sum(evidence[column.name] for column in open_columns if column.censored.any())
@@ -33,22 +33,35 @@ def choose_scales(columns: Sequence[NumberColumn], formulas: Sequence[Formula]) 
     }
 
 
-def _stated_scale(column: NumberColumn, formulas: Sequence[Formula]) -> Scale | None:
+def _forced_scale(column: NumberColumn) -> Scale | None:
     if column.scale != "auto":
         return column.scale
-    if not is_positive(column):
-        return "identity"
-    uses = {
-        scale
-        for formula in formulas
-        for part in formula.parts
-        for name, scale in _uses(part, "identity")
-        if name == column.name
-    }
-    return uses.pop() if len(uses) == 1 else None
+    return None if is_positive(column) else "identity"
 
 
-def measured(column: NumberColumn, scale: Scale, is_count: bool) -> Measured:
+def stated_scales(formula: Formula, table: Table) -> dict[str, Scale]:
+    """Those of its numeric columns that are settled: by the user, their signs, or their one use.
+
+    A sum as the response says nothing of how its parts are spread.
+    """
+    uses = [use for part in formula.parts[1:] for use in _uses(part, "identity")]
+    is_sum = len(names_in(formula.response)) > 1
+    uses += [use for use in _uses(formula.response, "identity") if use[1] == "log" or not is_sum]
+    stated = {}
+    for column in (table.by_name[name] for name in formula.variables):
+        if isinstance(column, NumberColumn):
+            own = {scale for name, scale in uses if name == column.name}
+            if scale := _forced_scale(column) or (own.pop() if len(own) == 1 else None):
+                stated[column.name] = scale
+    return stated
+
+
+def clearly_lognormal(column: NumberColumn) -> bool:
+    free = _forced_scale(column) is None
+    return free and evidence_against_log(column.lower, column.upper) < -2 * CLEAR
+
+
+def measured(column: NumberColumn, scale: Scale, is_count: bool, may_match: bool) -> Measured:
     """Under `auto`, a column with no negative value gets no negative fill.
 
     A nondetect then lies between zero and its limit. A missing value cannot just be cut off at
@@ -57,7 +70,9 @@ def measured(column: NumberColumn, scale: Scale, is_count: bool) -> Measured:
     if not has_floor(column):
         return Measured(column.lower, column.upper, scale)
     floored = np.maximum(column.lower, 0.0)
-    can_match = scale == "identity" and column.missing.any() and len(column.detected) > 1
+    can_match = (
+        may_match and scale == "identity" and column.missing.any() and len(column.detected) > 1
+    )
     if can_match and (is_count or mass_below_zero(column) > FLOOR_MATTERS):
         lower = np.where(column.missing, -np.inf, floored)
         return Measured(lower, column.upper, scale, match_gaps=True)
@@ -94,38 +109,3 @@ def _uses(node: Node, scale: Scale | None) -> Iterator[tuple[str, Scale | None]]
         scale = scale if node.rest[0][0] in "*/^" else None
     for child in children(node):
         yield from _uses(child, scale)
-
-
-def is_linear(term: Term, scales: Mapping[str, str]) -> bool:
-    """Whether a term is a straight line in the working columns of the imputation model."""
-    if len(term) > 1:
-        return False
-    return _linear(term[0], scales, "identity")
-
-
-def _linear(node: Node, scales: Mapping[str, str], inside: Scale) -> bool:
-    match node:
-        case Name(name):
-            return scales.get(name, inside) in (inside, "categorical")  # a constant has no scale
-        case Call(function, Name(name)) if function in FACTORS:
-            return scales.get(name) == "categorical"
-        case Call(function, argument) if function in LOGS and inside == "identity":
-            return _linear(argument, scales, "log")
-        case Call(function, argument):
-            return function in ("I", "(", "-") and _linear(argument, scales, inside)
-        case Chain(first, rest):
-            varying = [child for child in children(node) if names_in(child)]
-            operator = rest[0][0]
-            if inside == "log":
-                allowed = operator in "*/" or (operator == "^" and varying == [first])
-            else:
-                divides = any(op == "/" and names_in(operand) for op, operand in rest)
-                allowed = operator in "+-" or (
-                    operator in "*/" and len(varying) == 1 and not divides
-                )
-            return allowed and all(_linear(child, scales, inside) for child in varying)
-    return True
-
-
-def model_terms(formula: Formula) -> list[Term]:
-    return [(formula.response,), *formula.terms, *((offset,) for offset in formula.offsets)]

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from sublod import limits
-from sublod.analyses.formulas import read_formula_of
+from sublod.analyses.formulas import read_formula_of, refusing
+from sublod.analyses.grouping import Group, split_rows
 from sublod.analyses.regressors import (
     MOST_INCOMPLETE,
     Covariates,
@@ -20,15 +21,11 @@ from sublod.analyses.regressors import (
 from sublod.analyses.usable import obstacle, require_declared, require_usable
 from sublod.errors import InputError
 from sublod.schemas.jobs import CorrelateOptions, DescribeOptions, FitOptions
-from sublod.stats.arrays import Ints
 from sublod.stats.errors import ModelError
 from sublod.stats.formula.syntax import Name, Number
 from sublod.stats.formula.terms import Formula
 from sublod.stats.likelihood.identify import require_identified
-from sublod.tables.filled import complete
-from sublod.tables.table import NumberColumn, Table, TextColumn, resolve_name
-
-Group = tuple[dict[str, str | None], Ints]
+from sublod.tables.table import NumberColumn, Table, resolve_names
 
 
 def select_fit(options: FitOptions, table: Table) -> tuple[Formula, Regressors]:
@@ -37,15 +34,8 @@ def select_fit(options: FitOptions, table: Table) -> tuple[Formula, Regressors]:
         column.name for column in table.columns if column.role in roles and not obstacle(column)
     ]
     formula = read_formula_of(options.formula, table, others, "formula")
-    require_usable(formula, table, "formula")
-    try:
+    with refusing("bad_analysis", "formula", options.formula):
         return formula, read_regressors(formula, table)
-    except ModelError as error:
-        raise InputError("bad_analysis", f"{options.formula}: {error}", field="formula") from None
-
-
-def _resolved(names: Sequence[str], table: Table, field: str) -> list[str]:
-    return list(dict.fromkeys(resolve_name(name, table.by_name, field) for name in names))
 
 
 def _numeric(
@@ -58,7 +48,7 @@ def _numeric(
             if len(names) >= fewest:
                 break
     columns = []
-    for name in _resolved(names or [], table, "columns"):
+    for name in resolve_names(names, table, "columns"):
         column = table.by_name[name]
         if not isinstance(column, NumberColumn) or name in besides:
             reason = "cannot stand on both sides" if name in besides else "does not hold numbers"
@@ -80,7 +70,7 @@ class Correlated:
 
 
 def select_correlation(options: CorrelateOptions, table: Table) -> Correlated:
-    adjust = _resolved(options.adjust, table, "adjust")
+    adjust = resolve_names(options.adjust, table, "adjust")
     columns = _numeric(options.columns, table, adjust, fewest=2)
     if len(columns) > limits.CORRELATED:
         message = f"There are {len(columns)} columns, and the limit is {limits.CORRELATED}."
@@ -109,10 +99,8 @@ def _adjustment(names: list[str], table: Table) -> tuple[Covariates, list[Number
         message = f"At most {MOST_INCOMPLETE - 2} columns to adjust for may be incomplete."
         raise InputError("job_too_large", message, field="adjust")
     terms = [(Name(name),) for name in names if not table.by_name[name].unknown.any()]
-    try:
+    with refusing("bad_analysis", "adjust"):
         return covariates_of(Formula(Number(0), [*terms], True, []), table), incomplete
-    except ModelError as error:
-        raise InputError("bad_analysis", str(error), field="adjust") from None
 
 
 def _unfit(column: NumberColumn, given: Covariates, adjusters: int) -> str | None:
@@ -131,33 +119,6 @@ def _unfit(column: NumberColumn, given: Covariates, adjusters: int) -> str | Non
 def select_description(
     options: DescribeOptions, table: Table
 ) -> tuple[list[NumberColumn], list[Group]]:
-    """Groups come in order of first appearance. A gap in `by` is a group of its own."""
-    names = _resolved([options.by] if isinstance(options.by, str) else options.by, table, "by")
-    columns, by = (
-        _numeric(options.columns, table, names, fewest=1),
-        [table.by_name[n] for n in names],
-    )
-    for column in by:
-        if isinstance(column, NumberColumn) and column.censored.any():
-            message = f"{column.name!r} is censored, so it cannot form groups."
-            raise InputError("bad_column", message, field="by", column=column.name)
-    codes = np.zeros(table.n_rows, dtype=np.int64)
-    for column in by:
-        own = np.unique(complete(column, None)[0], return_inverse=True)[1]
-        codes = np.unique(codes * table.n_rows + own, return_inverse=True)[1]
-    sizes = np.bincount(codes)
-    if len(sizes) * len(columns) > limits.SUMMARIES:
-        message = (
-            f"{len(columns)} columns in {len(sizes)} groups exceed {limits.SUMMARIES:,} summaries."
-        )
-        raise InputError("job_too_large", message, field="by")
-    groups = sorted(
-        np.split(np.argsort(codes, kind="stable"), sizes.cumsum()[:-1]), key=lambda rows: rows[0]
-    )
-    return columns, [({c.name: _label(c, rows[0]) for c in by}, rows) for rows in groups]
-
-
-def _label(column: NumberColumn | TextColumn, row: int) -> str | None:
-    if isinstance(column, TextColumn):
-        return column.levels[column.codes[row]] if column.codes[row] >= 0 else None
-    return f"{column.lower[row]:.15g}" if np.isfinite(column.lower[row]) else None
+    by = resolve_names(options.by, table, "by")
+    columns = _numeric(options.columns, table, by, fewest=1)
+    return columns, split_rows(by, table, "by", len(columns))

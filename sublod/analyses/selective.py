@@ -85,7 +85,7 @@ class SelectiveImpute(Runner):
 
     def merge(self, state: bytes, parts: list[bytes]) -> Done:
         drawn, plan, options = unpack(_Drawn, parts[0]), self.learning.plan, self.options
-        results = analyse(options.analyses, plan.formulas, self.table, drawn.imputations, False)
+        results = [analyse(each, self.table, drawn.imputations, False) for each in plan.analyses]
         axes = self.encoder.axes
         unknown = sum(int(self.table.by_name[axis.name].unknown.sum()) for axis in axes)
         used = {"m": self.m, "iterations": self.spacing, "scales": self.encoder.scales}

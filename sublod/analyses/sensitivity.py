@@ -6,10 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from sublod.analyses.estimates import analyse
-from sublod.schemas.jobs import Analysis
+from sublod.analyses.models import Model
 from sublod.schemas.results import AnalysisResult, PooledRow
 from sublod.schemas.verdict import SensitivityRow, Shifted
-from sublod.stats.formula.terms import Formula
 from sublod.tables.filled import Fills, Imputations
 from sublod.tables.table import NumberColumn, Table
 
@@ -33,8 +32,7 @@ def shift_tail(column: NumberColumn, fills: Fills, factor: float) -> Fills:
 
 
 def sensitivity(
-    analysis: Analysis,
-    formula: Formula,
+    model: Model,
     result: AnalysisResult,
     table: Table,
     imputations: Imputations,
@@ -48,15 +46,15 @@ def sensitivity(
             if fills.name in names and isinstance(column := table.by_name[fills.name], NumberColumn)
             else fills
             for fills in imputations.columns
-            if fills.name in formula.variables
+            if fills.name in model.variables
         ]
-        return analyse([analysis], [formula], table, Imputations(imputations.m, columns))[0].pooled
+        return analyse(model, table, replace(imputations, columns=columns)).pooled
 
     for rows in zip(result.pooled, moved(TAIL_FACTOR), moved(1 / TAIL_FACTOR), strict=False):
         row, *others = (PooledRow.model_validate(each) for each in rows)
         lower, higher = (Shifted.model_validate(each, from_attributes=True) for each in others)
         yield SensitivityRow(
-            formula=analysis.formula,
+            formula=result.formula,
             term=row.term,
             estimate=row.estimate,
             tail_lower=lower,

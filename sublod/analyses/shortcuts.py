@@ -1,7 +1,5 @@
 """What complete cases and LOD/2 would have said, to stand beside a likelihood fit."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from sublod.analyses.estimates import fitted_rows
@@ -10,34 +8,28 @@ from sublod.schemas.likelihood import Comparison, Shortcut
 from sublod.stats.arrays import Bools, Floats
 from sublod.stats.errors import ModelError
 from sublod.stats.formula.design import build_design
-from sublod.stats.formula.evaluate import Factor
+from sublod.stats.formula.evaluate import take_rows
 from sublod.stats.formula.terms import Formula
-from sublod.stats.regression import fit_regression
+from sublod.stats.regression.models import fit_regression
+from sublod.tables.filled import one_imputation
 from sublod.tables.table import NumberColumn, Table
 
 
 def compare(formula: Formula, table: Table, confidence: float) -> Comparison:
     columns = [table.by_name[name] for name in formula.variables]
     incomplete = [c for c in columns if isinstance(c, NumberColumn) and c.unknown.any()]
-    data = formula_data(formula, table, {c.name: _substitutes(c)[None] for c in incomplete})
+    data = formula_data(
+        formula, table, one_imputation({c.name: _substitutes(c) for c in incomplete})
+    )
 
     def least_squares(rows: Bools) -> Shortcut:
-        kept = (
-            data
-            if rows.all()
-            else {
-                name: replace(v, codes=v.codes[:, rows])
-                if isinstance(v, Factor)
-                else v.compress(rows, axis=1)
-                for name, v in data.items()
-            }
-        )
+        kept = {name: take_rows(value, np.flatnonzero(rows)) for name, value in data.items()}
         try:
             design = build_design(formula, kept)
             fits = fit_regression(design, "gaussian")
         except ModelError as error:
             return Shortcut(n=int(rows.sum()), error=str(error))
-        coefficients = fitted_rows(design.names, fits, fits.df, confidence)[0]
+        coefficients = fitted_rows(design.names, fits, "gaussian", confidence)[0]
         return Shortcut(n=int(rows.sum()), coefficients=coefficients)
 
     detected, present = np.ones((2, table.n_rows), dtype=bool)

@@ -13,11 +13,13 @@ from itertools import pairwise
 from types import GenericAlias
 from typing import Any, Generic, Self, TypeVar
 
+import numpy as np
 from pydantic import BaseModel
 
 from sublod.codec import pack, unpack
 
 T = TypeVar("T")
+U = TypeVar("U")
 
 _BLOCK_SECONDS = 1.5
 _MOST_BLOCKS = 64
@@ -43,21 +45,83 @@ class Done:
         return cls({"result": result.model_dump_json().encode(), **more})
 
 
-class Runner(ABC):
-    """A kind of job. One that never splits needs only `start`."""
+class Stages(ABC, Generic[T]):
+    """Work that ends in a T. If it never splits, it needs only `start`."""
 
     @abstractmethod
-    def start(self) -> Split | Done: ...
+    def start(self) -> Split | T: ...
 
     def work(self, task: bytes, progress: Progress) -> bytes:
         raise NotImplementedError("This kind of job has no tasks.")
 
-    def merge(self, state: bytes, parts: list[bytes]) -> Split | Done:
+    def merge(self, state: bytes, parts: list[bytes]) -> Split | T:
         raise NotImplementedError("This kind of job has no tasks.")
 
 
-class ItemRunner(Runner, Generic[T]):
-    """A job of independent items, such as pairs of columns, which are shared out in blocks."""
+Runner = Stages[Done]  # a kind of job
+
+
+@dataclass(frozen=True)
+class _Step:
+    carried: np.ndarray | None  # bytes; None during the first step
+    state: np.ndarray
+
+
+class TwoSteps(Runner, Generic[T, U]):
+    """A job that may need other work first, of which it keeps some bytes until its end."""
+
+    @property
+    @abstractmethod
+    def first(self) -> Stages[T] | None: ...
+
+    @property
+    @abstractmethod
+    def second(self) -> Stages[U]: ...
+
+    @abstractmethod
+    def carry(self, outcome: T) -> bytes: ...
+
+    @abstractmethod
+    def finish(self, carried: bytes, outcome: U) -> Done:
+        """Without a first step, `carried` is empty."""
+
+    def start(self) -> Split | Done:
+        if self.first is None:
+            return self._in_second(self.second.start(), b"")
+        return self._in_first(self.first.start())
+
+    def work(self, task: bytes, progress: Progress) -> bytes:
+        step = self.second if task[0] or self.first is None else self.first
+        return step.work(task[1:], progress)
+
+    def merge(self, state: bytes, parts: list[bytes]) -> Split | Done:
+        now = unpack(_Step, state)
+        if now.carried is not None:
+            outcome = self.second.merge(now.state.tobytes(), parts)
+            return self._in_second(outcome, now.carried.tobytes())
+        assert self.first is not None
+        return self._in_first(self.first.merge(now.state.tobytes(), parts))
+
+    def _in_first(self, outcome: Split | T) -> Split | Done:
+        if isinstance(outcome, Split):
+            return self._marked(outcome, None)
+        carried = self.carry(outcome)
+        return self._in_second(self.second.start(), carried)
+
+    def _in_second(self, outcome: Split | U, carried: bytes) -> Split | Done:
+        if isinstance(outcome, Split):
+            return self._marked(outcome, np.frombuffer(carried, np.uint8))
+        return self.finish(carried, outcome)
+
+    def _marked(self, split: Split, carried: np.ndarray | None) -> Split:
+        state, step = _Step(carried, np.frombuffer(split.state, np.uint8)), carried is not None
+        before, after = ((end + step) / 2 if self.first else end for end in split.span)
+        tasks = [bytes([step]) + task for task in split.tasks]
+        return Split(pack(state), tasks, split.seconds, (before, after))
+
+
+class Items(Stages[U], Generic[T, U]):
+    """Work on independent items, such as pairs of columns, which are shared out in blocks."""
 
     item_type: Any
     n_items: int
@@ -67,9 +131,9 @@ class ItemRunner(Runner, Generic[T]):
     def item(self, index: int) -> T: ...
 
     @abstractmethod
-    def finish(self, items: list[T]) -> Done: ...
+    def finish(self, items: list[T]) -> U: ...
 
-    def start(self) -> Split | Done:
+    def start(self) -> Split | U:
         seconds = self.n_items * self.item_seconds
         blocks = min(self.n_items, _MOST_BLOCKS, 1 + int(seconds / _BLOCK_SECONDS))
         ends = [self.n_items * block // blocks for block in range(blocks + 1)]
@@ -82,14 +146,12 @@ class ItemRunner(Runner, Generic[T]):
             progress(len(items) / (end - first))
         return pack(items)
 
-    def merge(self, state: bytes, parts: list[bytes]) -> Split | Done:
+    def merge(self, state: bytes, parts: list[bytes]) -> Split | U:
         kind: Any = GenericAlias(list, self.item_type)
         return self.finish([item for part in parts for item in unpack(kind, part)])
 
 
-def advance(
-    runner: Runner, outcome: Split | Done, progress: Progress, under: float
-) -> Split | Done:
+def advance(runner: Stages[T], outcome: Split | T, progress: Progress, under: float) -> Split | T:
     """Work through stages here for as long as each costs `under` that many seconds."""
     while isinstance(outcome, Split) and outcome.seconds < under:
         parts = [
@@ -100,10 +162,10 @@ def advance(
     return outcome
 
 
-def run_to_end(runner: Runner) -> dict[str, bytes]:
+def run_to_end(runner: Stages[T]) -> T:
     outcome = advance(runner, runner.start(), lambda done: None, under=math.inf)
-    assert isinstance(outcome, Done)
-    return outcome.outputs
+    assert not isinstance(outcome, Split)
+    return outcome
 
 
 def _within(split: Split, index: int, progress: Progress) -> Progress:

@@ -3,18 +3,18 @@
 import numpy as np
 
 from sublod.errors import InputError
-from sublod.stats.formula.syntax import names_in
+from sublod.stats.formula.syntax import children, names_in
 from sublod.stats.formula.terms import MOST_TERMS, Formula
 from sublod.tables.table import Column, NumberColumn, Table, TextColumn
 
 
 def varying(formula: Formula, table: Table) -> list[str]:
-    """A formula's columns, less those in an offset that are constant, as equal follow-up is."""
-    offsets = names_in(*formula.offsets)
+    """A formula's columns, less those that may be constant and are: follow-up, or the events."""
+    excused = names_in(*formula.offsets, *children(formula.response)[1:] * formula.is_survival)
     return [
         name
         for name in formula.variables
-        if name not in offsets
+        if name not in excused
         or table.by_name[name].unknown.any()
         or not obstacle(table.by_name[name])
     ]

@@ -8,14 +8,17 @@ from sublod.analyses.kinds import load_runner
 from sublod.analyses.learning import plan_learning
 from sublod.analyses.stages import run_to_end
 from sublod.schemas import jobs
+from sublod.schemas.analyses import Analysis
 from sublod.stats.imputation.joint.chain import Chain, Shape
+from sublod.stats.imputation.joint.outcome import CompatibleChain
 from sublod.stats.imputation.joint.structure import Roles
+from sublod.stats.imputation.setting import Outcome, Setting
 from sublod.stats.imputation.variables import Measured
 from sublod.stats.imputation.working import working_table
 from sublod.stats.prediction.normal_fills import fit_normal_fills
 from sublod.stats.selective.predictor import train_selective
 from sublod.stats.selective.settings import Settings
-from sublod.tables.table import NumberColumn, Table
+from sublod.tables.table import NumberColumn, Table, TextColumn
 
 _FIRST = "0" * 32
 
@@ -27,12 +30,17 @@ def warm_up() -> None:
         NumberColumn(name, "analyte", np.where(x < 1, -np.inf, x), np.maximum(x, 1))
         for name, x in zip("xyz", values, strict=True)
     ]
-    table, analyses = Table([*columns], []), [jobs.Analysis(formula="log(y) ~ x")]
+    groups = TextColumn("g", "identifier", np.arange(30) % 5, list("abcde"))
+    outcome_column = NumberColumn("u", "identifier", values[0, ::-1], values[0, ::-1])
+    table, analyses = (
+        Table([*columns, groups, outcome_column], []),
+        [Analysis(formula="log(y) ~ x")],
+    )
     stored: dict[str, dict[str, bytes]] = {}
 
     def run(kind: str, job: str, inputs: dict[str, bytes]) -> None:
         stored[job] = inputs
-        inputs |= run_to_end(load_runner(kind, job, load))
+        inputs |= run_to_end(load_runner(kind, job, load)).outputs
 
     def load(job: str, name: str) -> bytes:
         return stored[job][name]
@@ -49,12 +57,19 @@ def warm_up() -> None:
     ):
         run(options.kind, "next", table_inputs(options, table))
 
+    for formula in ("log(y) ~ (1 | g)", "I(u > 1) ~ log(x) + (1 | g)"):
+        asked = Analysis(formula=formula, family="gaussian" if "y" in formula else "binomial")
+        update = {"analyses": [asked], "columns": ["g"], "iterations": 1, "method": "joint_normal"}
+        run("impute", "next", table_inputs(first.model_copy(update=update), table))
+
     # No one table this small would take the joint model through all its kernels.
     working = working_table([Measured(c.lower, c.upper, "log") for c in columns])
-    shape = Shape([[1, 2]], values[:1], True, frozenset([0]), True)
-    chain, rng = Chain(working, Roles([], [0], [1, 2]), shape, [], []), np.random.default_rng(0)
-    chain.start(rng)
-    chain.sweep(rng)
+    shape, rng = Shape([[1, 2]], values[:1], True, frozenset([0]), True), np.random.default_rng(0)
+    outcome = Outcome("binomial", [], 1.0 * (values[0] > 1), frozenset(), None, [], None)
+    for kind, setting in ((Chain, Setting()), (CompatibleChain, Setting(outcome=outcome))):
+        chain = kind(working, Roles([], [0], [1, 2]), shape, [], [], setting)
+        chain.start(rng)
+        chain.sweep(rng)
 
     # A whole `train` job would take seconds, so its kernels run alone.
     encoder = fit_encoder(

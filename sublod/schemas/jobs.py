@@ -3,27 +3,18 @@
 from datetime import datetime
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, Discriminator, Field, Tag, model_validator
+from pydantic import BaseModel, Discriminator, Field, StrictBool, Tag, model_validator
 
 from sublod import limits
+from sublod.schemas.analyses import FormulaText, Questions
 from sublod.schemas.common import ID_PATTERN, Confidence, Number, Problem, Request
 from sublod.schemas.datasets import DatasetIn
-from sublod.stats.regression import Family
 from sublod.stats.selective.settings import LastColumn, Order, Settings
 
 Status = Literal["accepted", "running", "successful", "failed", "dismissed"]
 Id = Annotated[str, Field(pattern=ID_PATTERN)]
-FormulaText = Annotated[
-    str, Field(max_length=limits.FORMULA_LENGTH, examples=["log(lead) ~ log(zinc)"])
-]
 Columns = Annotated[list[str] | None, Field(min_length=1, description="Default: the analytes.")]
 Seed = Annotated[int, Field(strict=True, ge=0, lt=2**64)]
-
-
-class Analysis(Request):
-    formula: FormulaText
-    family: Family = "gaussian"
-    confidence: Confidence = 0.95
 
 
 class TableOptions(Request):
@@ -52,7 +43,7 @@ class SelectiveOptions(Request):
     )
 
 
-class ImputeOptions(SelectiveOptions, TableOptions):
+class ImputeOptions(SelectiveOptions, Questions, TableOptions):
     kind: Literal["impute"]
     method: Literal["auto", "chained", "joint", "joint_normal", "smi_knn", "smi_ld", "nmi"] = "auto"
     response: str | None = Field(None, description="Needed by smi_knn, smi_ld and nmi.")
@@ -73,7 +64,15 @@ class ImputeOptions(SelectiveOptions, TableOptions):
         min_length=1,
         description="The imputation model's columns, besides those of the analyses. Default: all.",
     )
-    analyses: list[Analysis] = Field([], max_length=limits.ANALYSES)
+    batch: str | Annotated[list[str], Field(max_length=2)] | None = Field(
+        None, description="One or two columns that group the rows, such as plate and subject."
+    )
+    remove_batch: StrictBool | str | Annotated[list[str], Field(max_length=2)] = Field(
+        False, description="Takes the effects of the batch, or of those named, out of the analytes."
+    )
+    protect: list[str] | None = Field(
+        None, description="The covariates whose effects stay. Default: all but the analytes."
+    )
     verdict: bool = Field(
         False, description="Adds a back-test, a sensitivity analysis and grades, in twice the time."
     )
@@ -88,6 +87,12 @@ class ImputeOptions(SelectiveOptions, TableOptions):
             raise ValueError(f"Method {self.method} needs a response")
         if self.is_selective and self.verdict:
             raise ValueError(f"Method {self.method} has no intervals to give a verdict on")
+        if self.is_selective and (self.batch or self.panels or self.derived):
+            raise ValueError(f"Method {self.method} takes no batch, panels or derived")
+        if self.remove_batch and (not self.batch or self.method == "chained"):
+            raise ValueError("remove_batch needs a batch, and a method other than chained")
+        if self.protect is not None and not self.remove_batch:
+            raise ValueError("protect is a setting of remove_batch")
         for name, field in SelectiveOptions.model_fields.items():
             if not self.is_selective and getattr(self, name) != field.default:
                 raise ValueError(f"{name} is a setting of smi_knn, smi_ld and nmi alone")
@@ -171,13 +176,18 @@ class PredictRequest(WithDataset, PredictOptions):
     """A stored model's predictions for new rows, with intervals."""
 
 
-class PoolRequest(Request):
+class PoolRequest(Questions):
     """New analyses of a finished imputation."""
 
     kind: Literal["pool"]
     imputation: Id = Field(description="The id of a successful impute job.")
-    analyses: list[Analysis] = Field(min_length=1, max_length=limits.ANALYSES)
-    seed: Seed | None = Field(None, description="Has no effect: pooling draws nothing.")
+    seed: Seed | None = Field(None, description="If it imputes again. Default: that job's seed.")
+
+    @model_validator(mode="after")
+    def _asks_something(self) -> Self:
+        if not self.asks_anything:
+            raise ValueError("A pool job needs analyses, panels or derived")
+        return self
 
 
 TableRequest = ImputeRequest | FitRequest | CorrelateRequest | DescribeRequest | TrainRequest

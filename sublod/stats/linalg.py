@@ -117,6 +117,28 @@ def solve_upper(root: Floats, vector: Floats) -> Floats:
 
 
 @kernel
+def draw_normal(precision: Floats, gradient: Floats, rng: np.random.Generator) -> Floats:
+    """From the normal whose log density has this `gradient` at zero."""
+    root = cholesky(precision)
+    whitened = solve_lower(root, gradient)
+    for k in range(len(whitened)):
+        whitened[k] += rng.standard_normal()
+    return solve_upper(root, whitened)
+
+
+@kernel
+def log_proposal(point: Floats, centre: Floats, root: Floats, spread: float) -> float:
+    """The log density, but for a constant, of a normal with precision L L' / `spread`^2."""
+    total = 0.0
+    for b in range(len(point)):
+        whitened = 0.0
+        for a in range(b, len(point)):
+            whitened += root[a, b] * (point[a] - centre[a])
+        total += math.log(root[b, b]) - (whitened / spread) ** 2 / 2
+    return total
+
+
+@kernel
 def moved(start: Floats, step: Floats, length: float) -> Floats:
     """`start + length * step`."""
     out = np.empty(len(start))

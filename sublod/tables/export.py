@@ -6,7 +6,6 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from sublod.stats.arrays import Floats
 from sublod.tables.filled import Imputations
 from sublod.tables.table import Column, NumberColumn, Table, TextColumn
 
@@ -23,20 +22,18 @@ def stacked_csv(table: Table, imputations: Imputations, include_original: bool) 
         yield writer.original()
     batch = max(1, _CELLS_AT_ONCE // (n * len(table.columns)))
     for first in range(0, imputations.m, batch):
-        last = min(first + batch, imputations.m)
-        fills = {c.name: c.draws[first:last] for c in imputations.columns}
-        yield writer.rows(fills, np.arange(first, last) + 1)
+        yield writer.rows(slice(first, min(first + batch, imputations.m)), numbered=True)
 
 
 def completed_csv(table: Table, imputations: Imputations) -> Iterator[bytes]:
-    writer = _Writer(table, imputations)
+    writer = _Writer(table, imputations.best())
     yield writer.header()
-    yield writer.rows({c.name: c.best[None] for c in imputations.columns}, None)
+    yield writer.rows(slice(0, 1), numbered=False)
 
 
 class _Writer:
     def __init__(self, table: Table, imputations: Imputations) -> None:
-        self.table, self.imputed = table, imputations.by_name
+        self.table, self.imputations = table, imputations
         self.as_read = [as_read(column) for column in table.columns]
 
     def header(self, *first: str) -> bytes:
@@ -44,26 +41,29 @@ class _Writer:
         return _csv([pl.Series([name]) for name in names])
 
     def original(self) -> bytes:
-        """Imputed cells are empty. R reads an empty text cell as a level, so there it is NA."""
-        cells = [
-            texts.clone().scatter(np.flatnonzero(column.unknown), _gap(column))
-            if column.name in self.imputed
-            else texts
-            for column, texts in zip(self.table.columns, self.as_read, strict=True)
-        ]
+        """Cells that change are empty. R reads an empty text cell as a level, so there it is NA."""
+        cells = []
+        for column, texts in zip(self.table.columns, self.as_read, strict=True):
+            rows = np.flatnonzero(column.unknown | (column.name in self.imputations.corrected))
+            changes = self.imputations.changes(column.name)
+            cells.append(texts.clone().scatter(rows, _gap(column)) if changes else texts)
         return _csv([*self.index(np.array([0])), *cells])
 
     def index(self, numbers: np.ndarray) -> list[pl.Series]:
         n = self.table.n_rows
         return [pl.Series(numbers.repeat(n)), pl.Series(np.tile(np.arange(n) + 1, len(numbers)))]
 
-    def rows(self, fills: dict[str, Floats], numbers: np.ndarray | None) -> bytes:
-        """Copies of the table, each with its own row of `fills`. `numbers` go into `.imp`."""
-        n, copies = self.table.n_rows, 1 if numbers is None else len(numbers)
-        cells = [] if numbers is None else self.index(numbers)
+    def rows(self, which: slice, numbered: bool) -> bytes:
+        """A copy of the table for each of some imputations."""
+        n, numbers = self.table.n_rows, np.arange(which.start, which.stop) + 1
+        cells = self.index(numbers) if numbered else []
         for column, cells_read in zip(self.table.columns, self.as_read, strict=True):
-            texts, source = cells_read, np.tile(np.arange(n), (copies, 1))
-            if (values := fills.get(column.name)) is not None:
+            if column.name in self.imputations.corrected:
+                cells.append(_texts(column, self.imputations.values(column, which).ravel()))
+                continue
+            texts, source = cells_read, np.tile(np.arange(n), (len(numbers), 1))
+            if fills := self.imputations.by_name.get(column.name):
+                values = fills.draws[which]
                 source[:, column.unknown] = n + np.arange(values.size).reshape(values.shape)
                 texts = pl.concat([texts, _texts(column, values.ravel())])
             cells.append(texts.gather(source.ravel()))

@@ -113,6 +113,12 @@ def resolve_name(name: str, names: Collection[str], field: str) -> str:
     raise InputError("unknown_column", message, field=field, column=name)
 
 
+def resolve_names(names: str | list[str] | None, table: Table, field: str) -> list[str]:
+    """The columns that a field names, each once."""
+    listed = [names] if isinstance(names, str) else names or []
+    return list(dict.fromkeys(resolve_name(name, table.by_name, field) for name in listed))
+
+
 def name_list(names: Collection[str], most: int = 12) -> str:
     shown = ", ".join(repr(name) for name in list(names)[:most])
     return shown if len(names) <= most else f"{shown} and {len(names) - most} more"

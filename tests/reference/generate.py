@@ -1,4 +1,7 @@
-"""Rewrites the saved references: python -m tests.reference.generate (needs R, mice and mitml)."""
+"""Rewrites the saved references: python -m tests.reference.generate
+
+It needs R with mice, mitml, jsonlite, survival and lmerTest.
+"""
 
 import shutil
 import subprocess
@@ -38,6 +41,29 @@ def tobit_columns():
     return {name: [str(v).replace("nan", "") for v in cells] for name, cells in columns.items()}
 
 
+def model_columns(n=240):
+    rng = np.random.default_rng(7)
+    subject, plate = np.sort(rng.integers(40, size=n)), rng.integers(8, size=n)
+    x, dose, site = rng.normal(size=n), rng.lognormal(size=n), rng.choice(list("abc"), n)
+    shared = 0.5 * x + rng.normal(size=40)[subject] + 0.5 * rng.normal(size=8)[plate]
+    time = rng.exponential(np.exp(-0.5 * x)) + 0.01
+    columns = {
+        "subject": np.char.add("S", subject.astype(str)),
+        "plate": plate,
+        "site": site,
+        "arm": subject % 2,
+        "x": x.round(4),
+        "dose": dose.round(4),
+        "y": (shared + rng.normal(size=n)).round(4),
+        "case": rng.binomial(1, 1 / (1 + np.exp(-shared))),
+        "count": rng.poisson(time * np.exp(shared)),
+        "time": time.round(4),
+        "month": np.ceil(6 * time),
+        "event": rng.binomial(1, 0.7, n),
+    }
+    return {name: list(map(str, cells)) for name, cells in columns.items()}
+
+
 def has_r():
     probe = ["Rscript", "-e", "library(mice); library(mitml); library(jsonlite)"]
     return (
@@ -58,5 +84,6 @@ if __name__ == "__main__":
     (HERE / "stacked.csv").write_bytes(b"".join(stacked_csv(table, imputations, True)))
     for name in ("pooling", "designs"):
         (HERE / f"{name}.json").write_bytes(run_r(f"{name}.R", HERE / "stacked.csv"))
-    (HERE / "tobit.csv").write_bytes(as_csv(tobit_columns()))
-    (HERE / "tobit.json").write_bytes(run_r("tobit.R", HERE / "tobit.csv"))
+    for name, make in (("tobit", tobit_columns), ("models", model_columns)):
+        (HERE / f"{name}.csv").write_bytes(as_csv(make()))
+        (HERE / f"{name}.json").write_bytes(run_r(f"{name}.R", HERE / f"{name}.csv"))

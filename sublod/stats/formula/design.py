@@ -1,6 +1,6 @@
 """Design matrices with R's treatment contrasts and R's column names."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import reduce
 from itertools import product
@@ -8,51 +8,110 @@ from math import prod
 
 import numpy as np
 
-from sublod.stats.arrays import Floats
+from sublod.stats.arrays import Floats, Ints
 from sublod.stats.errors import ModelError
-from sublod.stats.formula.evaluate import Data, Factor, as_numbers, evaluate
-from sublod.stats.formula.syntax import Node
-from sublod.stats.formula.terms import MOST_TERMS, Formula, Term
+from sublod.stats.formula.evaluate import Data, Factor, as_numbers, evaluate, group_codes
+from sublod.stats.formula.splines import natural_basis, spline_argument
+from sublod.stats.formula.syntax import Name, Node
+from sublod.stats.formula.terms import MOST_TERMS, Formula, Term, is_special
+
+Values = Mapping[Node, Floats | Factor]
+
+
+@dataclass(frozen=True)
+class FollowUp:
+    times: Floats  # (n,)
+    strata: Ints  # (n,)
 
 
 @dataclass(frozen=True)
 class Design:
     """Leading axes have length m, or 1 where the imputations agree."""
 
-    response: Floats | Factor  # (m, n)
+    response: Floats | Factor  # (m, n); of a survival model, 1 for an event
     x: Floats  # (m, k, n)
     offset: Floats  # (m, n)
     names: list[str]  # (k,)
     spans: dict[Term, slice]  # each term's columns
-    factor_terms: list[Term]
+    tested: list[Term]  # those with a factor or a spline, whose coefficients belong together
+    groups: list[Ints]  # (n,) for each random intercept
+    follow_up: FollowUp | None
 
 
 def build_design(formula: Formula, data: Data, n: int | None = None) -> Design:
     """`n` is the number of rows, for a formula whose response does not show it."""
-    values = {part: evaluate(part, data) for part in formula.parts}
-    response = values[formula.response]
+    values = {part: term_value(part, formula, data) for part in formula.parts[1:]}
+    response, follow_up = read_response(formula, data)
     n = n or (response.codes if isinstance(response, Factor) else response).shape[1]
-    columns = [("(Intercept)", np.ones((1, n)))] if formula.intercept else []
-    factors = [part for part, value in values.items() if isinstance(value, Factor)]
+    columns = [("(Intercept)", np.ones((1, n)))] if formula.intercept and not follow_up else []
     spans = {}
-    for term, contrasted in _contrasts(formula, factors):
-        codings = [_coding(atom, values[atom], atom in contrasted) for atom in term]
-        width = prod(map(len, codings))
-        if len(columns) + width > MOST_TERMS:
-            raise ModelError(f"The formula has more than {MOST_TERMS} coefficients.")
-        spans[term] = slice(len(columns), len(columns) + width)
-        for combination in product(*reversed(codings)):  # the first variable varies fastest
-            labels, arrays = zip(*reversed(combination), strict=True)
-            columns.append((":".join(labels), reduce(np.multiply, arrays)))
+    for term, own in term_columns(formula, values, len(columns)):
+        spans[term] = slice(len(columns), len(columns) + len(own))
+        columns += own
     offsets = (as_numbers(part, values[part]) for part in formula.offsets)
+    wide = {p for p, value in values.items() if isinstance(value, Factor) or p in formula.knots}
     return Design(
         response=response,
         x=np.stack(np.broadcast_arrays(*(array for _, array in columns)), axis=1, dtype=np.float64),
         offset=sum(offsets, start=np.zeros((1, n))),
         names=[name for name, _ in columns],
         spans=spans,
-        factor_terms=[term for term in formula.terms if set(term) & set(factors)],
+        tested=[term for term in formula.terms if wide.intersection(term)],
+        groups=[group_codes(data[name] for name in names) for names in formula.groupings],
+        follow_up=follow_up,
     )
+
+
+def term_value(
+    part: Node, formula: Formula, data: Data, by: Callable[[Node, Data], Floats | Factor] = evaluate
+) -> Floats | Factor:
+    """For a spline, the value of its argument."""
+    if part in formula.knots:
+        return as_numbers(part, by(spline_argument(part), data))
+    return by(part, data)
+
+
+def read_response(formula: Formula, data: Data) -> tuple[Floats | Factor, FollowUp | None]:
+    if not is_special(formula.response, "Surv"):
+        if formula.strata:
+            raise ModelError("strata() belongs to a survival model. Use the column as a term.")
+        return evaluate(formula.response, data), None
+    given = formula.response.bind("time", "event")
+    times = as_numbers(given["time"], evaluate(given["time"], data))[0]
+    if (times < 0).any():
+        raise ModelError(f"{given['time']} is negative in row {(times < 0).argmax() + 1}.")
+    strata = group_codes([0 * times[None], *(evaluate(node, data) for node in formula.strata)])
+    events = _events(given["event"], data) if "event" in given else np.ones((1, len(times)))
+    return events, FollowUp(times, strata)
+
+
+def _events(node: Node, data: Data) -> Floats:
+    """R's codings: 0 and 1, FALSE and TRUE, or 1 and 2, where the larger is the event."""
+    value = evaluate(node, data)
+    if not isinstance(value, Factor) or value.levels == ["FALSE", "TRUE"]:
+        codes = as_numbers(node, value)
+        codes = codes - 1 if codes.max() == 2 else codes
+        if np.isin(codes, (0, 1)).all():
+            return codes
+    example = f'"{value.levels[-1]}"' if isinstance(value, Factor) else "1"
+    shown = node if isinstance(node, Name) else "status"
+    raise ModelError(f"Say which value of {node} is the event, as in {shown} == {example}.")
+
+
+def term_columns(
+    formula: Formula, values: Values, width: int = 0
+) -> Iterator[tuple[Term, list[tuple[str, np.ndarray]]]]:
+    """Each term with its named columns, from the values of its parts. `width` come before."""
+    factors = [part for part, value in values.items() if isinstance(value, Factor)]
+    for term, contrasted in _contrasts(formula, factors):
+        codings = [_coding(atom, values[atom], atom in contrasted, formula) for atom in term]
+        if (width := width + prod(map(len, codings))) > MOST_TERMS:
+            raise ModelError(f"The formula has more than {MOST_TERMS} coefficients.")
+        columns = []
+        for combination in product(*reversed(codings)):  # the first variable varies fastest
+            labels, arrays = zip(*reversed(combination), strict=True)
+            columns.append((":".join(labels), reduce(np.multiply, arrays)))
+        yield term, columns
 
 
 def _contrasts(formula: Formula, factors: list[Node]) -> Iterator[tuple[Term, set[Node]]]:
@@ -73,9 +132,12 @@ def _contrasts(formula: Formula, factors: list[Node]) -> Iterator[tuple[Term, se
         yield term, contrasted
 
 
-def _coding(atom: Node, value: Floats | Factor, contrasted: bool) -> list[tuple[str, np.ndarray]]:
+def _coding(
+    atom: Node, value: Floats | Factor, contrasted: bool, formula: Formula
+) -> list[tuple[str, np.ndarray]]:
     if not isinstance(value, Factor):
-        return [(str(atom), value)]
+        basis = natural_basis(value, formula.knots[atom]) if atom in formula.knots else [value]
+        return [(f"{atom}{k + 1 if len(basis) > 1 else ''}", own) for k, own in enumerate(basis)]
     if not 2 <= len(value.levels) <= MOST_TERMS:
         raise ModelError(
             f"{atom} has {len(value.levels)} levels, and a factor needs 2 to {MOST_TERMS}."

@@ -10,12 +10,14 @@ DEEPEST = 40
 
 _TOKEN = re.compile(
     r"\s*(?:(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)|(?P<name>(?:[^\W\d]|\.)[\w.]*)"
-    r"|`(?P<quoted>[^`]+)`|(?P<symbol>[<>=!]=|[-+*/:^()~<>])|(?P<other>\S))",
+    r"|`(?P<quoted>[^`]+)`|(?P<text>\"[^\"]*\"|'[^']*')"
+    r"|(?P<symbol>[<>=!]=|[-+*/:^()~<>|,=])|(?P<other>\S))",
 )
 _PLAIN_NAME = re.compile(r"(?:[^\W\d_]|\.(?!\d))[\w.]*")
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
-_BINDING = {**dict.fromkeys(COMPARISONS, 1), "+": 2, "-": 2, "*": 3, "/": 3, ":": 4, "^": 6}
-_SIGN_BINDING = 5
+_BINDING = {"|": 1, **dict.fromkeys(COMPARISONS, 2), "+": 3, "-": 3, "*": 4, "/": 4, ":": 5, "^": 7}
+_SIGN_BINDING = 6
+_SPECIAL = ("ns", "Surv", "strata", "c")  # functions that may take several arguments
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,14 @@ class Number:
 
 
 @dataclass(frozen=True)
+class Text:
+    text: str
+
+    def __str__(self) -> str:
+        return f'"{self.text}"'
+
+
+@dataclass(frozen=True)
 class Call:
     """A function of one argument. As in R, brackets and a minus sign count as functions."""
 
@@ -45,6 +55,27 @@ class Call:
         if self.function == "-":
             return f"-{self.argument}"
         return f"{self.function.rstrip('(')}({self.argument})"
+
+
+@dataclass(frozen=True)
+class Special:
+    """A function that is no transformation of one column. An argument's name may be empty."""
+
+    function: str
+    arguments: tuple[tuple[str, "Node"], ...]
+
+    def __str__(self) -> str:
+        listed = (f"{name} = {node}" if name else str(node) for name, node in self.arguments)
+        return f"{self.function}({', '.join(listed)})"
+
+    def bind(self, *names: str) -> dict[str, "Node"]:
+        """The arguments by name. Those without one take the free `names` in turn, as in R."""
+        bound = {name: node for name, node in self.arguments if name}
+        free = [name for name in names if name not in bound]
+        bound |= dict(zip(free, (node for name, node in self.arguments if not name), strict=False))
+        if len(bound) < len(self.arguments) or bound.keys() - names or names[0] not in bound:
+            raise ModelError(f"{self} is not understood. {self.function} takes {', '.join(names)}.")
+        return bound
 
 
 @dataclass(frozen=True)
@@ -59,12 +90,14 @@ class Chain:
         return f"{self.first}{''.join(tail)}"
 
 
-Node = Name | Number | Call | Chain
+Node = Name | Number | Text | Call | Special | Chain
 
 
 def children(node: Node) -> list[Node]:
     if isinstance(node, Chain):
         return [node.first, *(operand for _, operand in node.rest)]
+    if isinstance(node, Special):
+        return [argument for _, argument in node.arguments]
     return [node.argument] if isinstance(node, Call) else []
 
 
@@ -87,6 +120,13 @@ def parse(text: str) -> tuple[Node, Node]:
     terms = parser.expression(0, 0)
     parser.expect("")
     return response, terms
+
+
+def parse_expression(text: str) -> Node:
+    parser = _Parser(text)
+    node = parser.expression(0, 0)
+    parser.expect("")
+    return node
 
 
 class _Parser:
@@ -135,12 +175,25 @@ class _Parser:
         self.at += 1
         if kind == "number":
             return Number(float(text))
+        if kind == "text":
+            return Text(text[1:-1])
         if kind == "symbol" and text != "(":
             signed = self.expression(_SIGN_BINDING, depth + 1)
             return Call("-", signed) if text == "-" else signed
         if kind == "quoted" or (kind == "name" and self.symbol() != "("):
             return Name(text)
         self.at += kind == "name"
-        inside = self.expression(0, depth + 1)
+        arguments = [self.argument(depth)]
+        while kind == "name" and self.symbol() == ",":
+            self.at += 1
+            arguments.append(self.argument(depth))
         self.expect(")")
-        return Call(text, inside)
+        if text in _SPECIAL or len(arguments) > 1 or arguments[0][0]:
+            return Special(text, tuple(arguments))
+        return Call(text, arguments[0][1])
+
+    def argument(self, depth: int) -> tuple[str, Node]:
+        kind, name = self.tokens[self.at]
+        named = kind == "name" and self.tokens[self.at + 1] == ("symbol", "=")
+        self.at += 2 * named
+        return name if named else "", self.expression(0, depth + 1)

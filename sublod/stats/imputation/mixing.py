@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from sublod.stats.arrays import Floats
+from sublod.stats.ranks import mid_ranks
 
 _FEWEST_SWEEPS = 8
 
@@ -70,9 +71,6 @@ def _r_hat_and_ess(traces: Sequence[Floats], n: int) -> tuple[Floats, Floats]:
 def _normal_scores(draws: Floats) -> Floats:
     """Normal quantiles of each statistic's ranks, so that heavy tails do no harm."""
     flat = draws.reshape(len(draws), -1)
-    ranks = np.empty(flat.shape)
-    for rank, values in zip(ranks, flat, strict=True):
-        _, place, ties = np.unique(values, return_inverse=True, return_counts=True)
-        rank[:] = (ties.cumsum() - (ties - 1) / 2)[place]
+    ranks = mid_ranks(flat)
     scores: Floats = ndtri((ranks - 0.375) / (flat.shape[1] + 0.25)).reshape(draws.shape)
     return scores

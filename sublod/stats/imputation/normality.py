@@ -7,6 +7,7 @@ from numpy.polynomial.legendre import leggauss, legvander
 from scipy.special import chdtrc, ndtr
 
 from sublod.stats.arrays import Floats
+from sublod.stats.groups import Groups
 from sublod.stats.imputation.working import Block, WorkingTable
 from sublod.stats.likelihood.tobit import Tobit, find_mode
 from sublod.stats.normal import truncated_moments, truncated_quantiles
@@ -19,13 +20,19 @@ _NODES, _WEIGHTS = leggauss(3)  # exact for the polynomials' means over an unkno
 
 
 def normality_p(
-    table: WorkingTable, covariates: Sequence[int], variables: Sequence[int], degrees: list[int]
+    table: WorkingTable,
+    covariates: Sequence[int],
+    groups: Sequence[Groups],
+    variables: Sequence[int],
+    degrees: list[int],
 ) -> float:
     """The p-value of the `variables` together. Of many rows or columns, an even sample is used."""
     n = table.values.shape[1]
     rows = np.arange(0, n, -(-n // _MOST_ROWS))
     given = [c for v in covariates for c in table.blocks[v].columns]
     x = table.values[[0, *(given if 5 * len(given) < len(rows) else [])]][:, rows]
+    for each in (each for each in groups if 5 * (len(x) + len(each)) < len(rows)):
+        x = np.vstack([x, each.codes[rows] == np.arange(len(each))[:, None]])
     statistics = []
     for v in variables[:: max(1, -(-len(variables) // _MOST_COLUMNS))]:
         lower, upper = (ends[rows] for ends in _intervals(table, table.blocks[v]))

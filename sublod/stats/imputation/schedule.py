@@ -1,8 +1,12 @@
 """How long the chains run, and how many imputations they give."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
+
+from sublod.stats.arrays import Floats
 from sublod.stats.imputation.mixing import Mixing
 from sublod.stats.imputation.variables import Stretch
 
@@ -14,6 +18,7 @@ ESS_ABOVE = 100.0
 
 _MOST_SWEEPS = 10_000  # per chain and round
 _MOST_FILLS = 30_000_000  # unless the user asks for more
+_BATCH_SECONDS = 0.1  # between progress reports
 _SE_NOISE = 0.05  # the coefficient of variation of a standard error between seeds
 
 
@@ -28,6 +33,7 @@ class Pace:
     models: int = 1  # that the chains take in turn
     decisive: list[int] | None = None  # among the incomplete variables, if not all must have mixed
     imputations: int = FEWEST_IMPUTATIONS  # at least, where no analysis decides
+    always_burns_in: bool = False  # also where the sweeps between imputations are given
 
 
 def share_out(m: int, spacing: int, burn_in: int = 0) -> list[Stretch]:
@@ -39,7 +45,7 @@ def share_out(m: int, spacing: int, burn_in: int = 0) -> list[Stretch]:
 def first_round(m: int, iterations: int | None, pace: Pace) -> list[Stretch]:
     """With `iterations` given, each imputation costs exactly that many sweeps, as in mice."""
     if iterations is not None:
-        return share_out(m, iterations)
+        return share_out(m, iterations, pace.burn_in * pace.always_burns_in)
     return share_out(m, _spacing(m, pace.first_sweeps), pace.burn_in)
 
 
@@ -79,6 +85,34 @@ def imputations_needed(missing_information: float) -> int:
 
 def affordable(m: int, cells: int) -> int:
     return max(FEWEST_IMPUTATIONS, min(m, _MOST_FILLS // cells))
+
+
+def run_stretch(
+    stretch: Stretch,
+    pace: Pace,
+    drawn: Floats,
+    shape: tuple[int, int],
+    advance: Callable[[int, Floats, Floats], None],
+    progress: Callable[[float], None],
+) -> tuple[Floats, Floats, Floats]:
+    """What a `Run` keeps of a chain that changes `drawn` in place, and traces `shape` a sweep.
+
+    `advance` takes the sweeps so far, the trace to fill, and a total to add each sweep's draws to.
+    """
+    trace, kept = np.empty((stretch.sweeps, *shape)), np.empty((stretch.keep, len(drawn)))
+    total, batch = np.zeros(len(drawn)), max(1, int(_BATCH_SECONDS / pace.sweep_seconds))
+
+    def run(start: int, stop: int, total: Floats) -> None:
+        for first in range(start, stop, batch):
+            last = min(first + batch, stop)
+            advance(first, trace[first:last], total)
+            progress(last / stretch.sweeps)
+
+    run(0, stretch.burn_in, total.copy())
+    for index, start in enumerate(range(stretch.burn_in, stretch.sweeps, stretch.spacing)):
+        run(start, start + stretch.spacing, total)
+        kept[index] = drawn
+    return kept, total / (stretch.sweeps - stretch.burn_in), trace[stretch.burn_in :]
 
 
 def _spacing(m: int, sweeps_per_chain: float) -> int:

@@ -51,7 +51,11 @@ class Stretch:
 
 @dataclass(frozen=True)
 class Run:
-    """The outcome of a stretch. Cells are ordered by variable, then by row, in working units."""
+    """The outcome of a stretch. Cells are ordered by variable, then by row, in working units.
+
+    Any effects that are removed follow them: by grouping, then by variable, then by group. The
+    trace may go on after the incomplete variables, too.
+    """
 
     state: Floats  # all that the method needs to continue the chain
     kept: Floats  # (keep, cells)

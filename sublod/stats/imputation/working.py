@@ -11,6 +11,7 @@ import numpy as np
 from sublod.stats.arrays import Floats, Ints
 from sublod.stats.imputation.variables import Categorical, Measured, Variable
 from sublod.stats.likelihood.marginal import NARROWEST, fit_marginal, log_bounds
+from sublod.stats.normal import draw_truncated
 
 _LOG_RANGE = 300.0  # keeps a fill, and its square, inside the range of a float
 
@@ -25,6 +26,14 @@ class Block:
     cells: slice  # their place among the unknown cells of all variables
     mean: float = 0.0
     sd: float = 1.0
+
+    def unscaled(self, working: Floats) -> Floats:
+        """A measurement's working values in the input's units."""
+        assert isinstance(self.variable, Measured)
+        values = self.mean + self.sd * working
+        return (
+            np.exp(values.clip(-_LOG_RANGE, _LOG_RANGE)) if self.variable.scale == "log" else values
+        )
 
 
 @dataclass(frozen=True)
@@ -44,14 +53,21 @@ class WorkingTable:
             values[block.columns[:, None], block.rows] = new
         return values
 
+    def draw_marginals(self, rng: np.random.Generator) -> Floats:
+        """Fills (cells,) from each variable's own distribution."""
+        fills = draw_truncated(self.lower, self.upper, rng)
+        for block in self.blocks:
+            if isinstance(block.variable, Categorical):
+                seen = block.variable.codes[~block.variable.unknown]
+                fills[block.cells] = rng.choice(seen, len(block.rows))
+        return fills
+
     def to_input_units(self, fills: Floats) -> Floats:
         """Working fills (..., cells) as values strictly inside their intervals, or level codes."""
         out = fills.copy()
         for block in self.blocks:
             if isinstance(block.variable, Measured) and len(block.rows):
-                values = block.mean + block.sd * fills[..., block.cells]
-                if block.variable.scale == "log":
-                    values = np.exp(values.clip(-_LOG_RANGE, _LOG_RANGE))
+                values = block.unscaled(fills[..., block.cells])
                 if block.variable.match_gaps:
                     values = _snap(values, block.variable, 1e-9 * block.sd)
                 lower, upper = block.variable.lower[block.rows], block.variable.upper[block.rows]

@@ -1,11 +1,14 @@
 """Rubin's rules, with the degrees of freedom of Barnard and Rubin (1999)."""
 
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
 from sublod.stats.arrays import Floats
+
+Df = TypeVar("Df", Floats, float)
 
 
 @dataclass(frozen=True)
@@ -20,7 +23,7 @@ class Pooled:
     mc_error: Floats  # the standard error of `estimate` between seeds
 
 
-def pool(estimates: Floats, variances: Floats, df_complete: float) -> Pooled:
+def pool(estimates: Floats, variances: Floats, df_complete: Floats | float) -> Pooled:
     """Pool `estimates` and their positive `variances`, each (m, k) with m of 2 or more."""
     m = len(estimates)
     within = variances.mean(axis=0)
@@ -28,7 +31,9 @@ def pool(estimates: Floats, variances: Floats, df_complete: float) -> Pooled:
     added = (1 + 1 / m) * between
     total = within + added
     # Reciprocals stay finite with no variance between imputations, or infinite `df_complete`.
-    inverse_df = (added / total) ** 2 / (m - 1) + total / within / adjusted_df(df_complete)
+    inverse_df = (added / total) ** 2 / (m - 1) + total / within / adjusted_df(
+        np.asarray(df_complete)
+    )
     with np.errstate(divide="ignore"):
         df = 1 / inverse_df
     riv = added / within
@@ -42,7 +47,7 @@ def pool(estimates: Floats, variances: Floats, df_complete: float) -> Pooled:
     )
 
 
-def adjusted_df(df_complete: float) -> float:
+def adjusted_df(df_complete: Df) -> Df:
     """v (v + 1) / (v + 3)."""
     return df_complete * (1 - 2 / (df_complete + 3))
 

@@ -13,6 +13,7 @@ from sublod.stats.linalg import (
     cholesky,
     combine,
     dot,
+    log_proposal,
     moved,
     solve_lower,
     solve_upper,
@@ -52,13 +53,8 @@ def draw_tobit(
         return proposal
 
     current = draw_complete(tobit.gram, tobit.power + len(tobit.lower), rng)
-    log_odds = log_posterior(tobit, proposal) + 0.5 * dot(noise, noise)
-    log_odds -= log_posterior(tobit, current)
-    for b in range(len(mode)):
-        whitened = 0.0
-        for a in range(b, len(mode)):
-            whitened += root[a, b] * (current[a] - centre[a])
-        log_odds -= 0.5 * whitened * whitened
+    log_odds = log_posterior(tobit, proposal) - log_proposal(proposal, centre, root, 1.0)
+    log_odds -= log_posterior(tobit, current) - log_proposal(current, centre, root, 1.0)
     return proposal if log_odds > -rng.standard_exponential() else current
 
 

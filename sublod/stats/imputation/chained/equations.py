@@ -84,7 +84,7 @@ def _regression(
 
 
 def flatten(
-    table: WorkingTable, regressions: Sequence[Regression], twins: Sequence[Twins]
+    table: WorkingTable, regressions: Sequence[Regression], twins: Sequence[Twins], completed: bool
 ) -> tuple[Equations, Floats]:
     """The equations in the kernel's form, and the parameters that a new chain starts from."""
     targets, terms, prior_sd, parameters = [], [], [], []
@@ -114,6 +114,7 @@ def flatten(
         upper=table.upper,
         slides=slides,
         slide_data=slide_data,
+        completed=completed,
     )
     return equations, np.concatenate(parameters)
 

@@ -7,22 +7,23 @@ import numpy as np
 from sublod.stats.arrays import Floats
 from sublod.stats.imputation.chained.equations import choose_regressions, flatten
 from sublod.stats.imputation.chained.sweep import UNSETTLED_SWEEPS, Chain, run_sweeps
-from sublod.stats.imputation.schedule import Pace
+from sublod.stats.imputation.schedule import Pace, run_stretch
 from sublod.stats.imputation.twins import Twins
-from sublod.stats.imputation.variables import Categorical, Run, Stretch
+from sublod.stats.imputation.variables import Run, Stretch
 from sublod.stats.imputation.working import WorkingTable
-from sublod.stats.normal import draw_truncated
-
-_BATCH_SECONDS = 0.1  # between progress reports
 
 
 class ChainedSampler:
     def __init__(
-        self, table: WorkingTable, analyses: Sequence[Collection[int]], twins: Sequence[Twins]
+        self,
+        table: WorkingTable,
+        analyses: Sequence[Collection[int]],
+        twins: Sequence[Twins],
+        completed: bool = False,
     ) -> None:
         regressions = choose_regressions(table, analyses)
         self._table = table
-        self._equations, self._first_parameters = flatten(table, regressions, twins)
+        self._equations, self._first_parameters = flatten(table, regressions, twins, completed)
         self.shrunk = [regression.variable for regression in regressions if regression.shrunk]
         self.thinned = [regression.variable for regression in regressions if regression.thinned]
         self.widened = list[int]()
@@ -44,33 +45,16 @@ class ChainedSampler:
         number: int = 0,
     ) -> Run:
         """Continue the chain that stopped at `state`, or start a new one."""
-        chain = self._restore(self._start(rng) if state is None else state)
         age = 0 if state is None else UNSETTLED_SWEEPS
-        trace = np.empty((stretch.sweeps, len(self._equations.targets), 2))
-        kept, total = np.empty((stretch.keep, len(chain.fills))), np.zeros(len(chain.fills))
-        batch = max(1, int(_BATCH_SECONDS / self.pace.sweep_seconds))
+        if state is None:
+            state = np.concatenate([self._table.draw_marginals(rng), self._first_parameters])
+        chain, shape = self._restore(state), (len(self._equations.targets), 2)
 
-        def advance(start: int, stop: int, total: Floats) -> None:
-            for first in range(start, stop, batch):
-                last = min(first + batch, stop)
-                run_sweeps(self._equations, chain, age + first, trace[first:last], total, rng)
-                progress(last / stretch.sweeps)
+        def advance(first: int, trace: Floats, total: Floats) -> None:
+            run_sweeps(self._equations, chain, age + first, trace, total, rng)
 
-        advance(0, stretch.burn_in, total.copy())
-        for index, start in enumerate(range(stretch.burn_in, stretch.sweeps, stretch.spacing)):
-            advance(start, start + stretch.spacing, total)
-            kept[index] = chain.fills
-        trace = trace[stretch.burn_in :]
-        return Run(np.concatenate([chain.fills, chain.parameters]), kept, total / len(trace), trace)
-
-    def _start(self, rng: np.random.Generator) -> Floats:
-        """Fills from each variable's own distribution."""
-        fills = draw_truncated(self._table.lower, self._table.upper, rng)
-        for block in self._table.blocks:
-            if isinstance(block.variable, Categorical):
-                seen = block.variable.codes[~block.variable.unknown]
-                fills[block.cells] = rng.choice(seen, len(block.rows))
-        return np.concatenate([fills, self._first_parameters])
+        drawn = run_stretch(stretch, self.pace, chain.fills, shape, advance, progress)
+        return Run(np.concatenate([chain.fills, chain.parameters]), *drawn)
 
     def _restore(self, state: Floats) -> Chain:
         fills, parameters = np.split(state.copy(), [len(self._table.lower)])

@@ -51,6 +51,7 @@ class Equations(NamedTuple):
     upper: Floats  # (cells,)
     slides: Ints  # (s, 6) groups of twins, as ranges of `slide_data`
     slide_data: Ints  # their targets; their cells in rows where all are unknown; their predictors
+    completed: bool  # fit to the fills too, as something outside the equations has a say in those
 
 
 class Chain(NamedTuple):
@@ -108,7 +109,10 @@ def _update_measured(
 
     x, lower, upper = gather(chain.values, terms, rows), eq.lower[first:last], eq.upper[first:last]
     tobit = Tobit(_penalised_gram(chain, terms, precision), x, lower, upper, eq.power[t])
-    theta = draw_tobit(tobit, mode, _NEWTON_TOLERANCE * chain.values.shape[1], settled, rng)
+    if eq.completed:
+        theta = draw_complete(tobit.gram, tobit.power + len(rows), rng)
+    else:
+        theta = draw_tobit(tobit, mode, _NEWTON_TOLERANCE * chain.values.shape[1], settled, rng)
     for k in range(size):
         precision[k] = draw_precision(theta[k], eq.prior_sd[target[TERMS] + k], rng)
 
@@ -138,9 +142,10 @@ def _update_factor(eq: Equations, chain: Chain, t: int, rng: np.random.Generator
     for k in range(len(terms)):
         ridge[k] = max(eq.prior_sd[target[TERMS] + k] ** -2, 0.01)
 
-    observed, gaps = np.empty(chain.values.shape[1] - len(rows), np.int64), 0
+    left_out = 0 if eq.completed else len(rows)
+    observed, gaps = np.empty(chain.values.shape[1] - left_out, np.int64), 0
     for row in range(chain.values.shape[1]):
-        if gaps < len(rows) and rows[gaps] == row:
+        if gaps < left_out and rows[gaps] == row:
             gaps += 1
         else:
             observed[row - gaps] = row

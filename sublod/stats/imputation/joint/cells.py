@@ -46,7 +46,7 @@ class Cells(NamedTuple):
 
 
 @kernel
-def _bend(
+def bend(
     columns: Columns,
     cells: Cells,
     j: int,
@@ -206,7 +206,7 @@ def redraw(
         for i in range(len(z)):
             mean[i], old[i] = z[i] - mean[i] * (1 / precision), z[i]
         if about[BENDS]:
-            _bend(columns, cells, j, mean, precision, weights, settled, rng)
+            bend(columns, cells, j, mean, precision, weights, settled, rng)
         _draw_cells(columns, cells, j, mean, precision, weights, rng)
         for i in range(len(z)):
             own[i] += z[i] - old[i]

@@ -6,6 +6,7 @@ from functools import partial
 
 from sublod.stats.imputation.joint.structure import Roles
 from sublod.stats.imputation.normality import SKEW, TAILS, normality_p
+from sublod.stats.imputation.setting import Setting
 from sublod.stats.imputation.twins import Twins
 from sublod.stats.imputation.variables import Measured
 from sublod.stats.imputation.working import Block, WorkingTable
@@ -28,32 +29,44 @@ class Freedom:
 
 
 def choose_freedom(
-    table: WorkingTable, roles: Roles, analyses: Sequence[Collection[int]], twins: Sequence[Twins]
+    table: WorkingTable,
+    roles: Roles,
+    analyses: Sequence[Collection[int]],
+    twins: Sequence[Twins],
+    setting: Setting,
 ) -> Freedom:
     """Freedoms are given where a test asks for them, with one exception.
 
     An analysis of one measurement's means always gets a bend. A test would miss half of the skews
-    that put such a mean far off, and a slope suffers much less from them.
+    that put such a mean far off, and a slope suffers much less from them. Groups' effects are
+    shifts on a column's own scale, so with groups nothing bends.
     """
-    p_value, n = partial(normality_p, table, roles.covariates), table.values.shape[1]
+    p_value, n = (
+        partial(normality_p, table, roles.covariates, setting.groups),
+        table.values.shape[1],
+    )
     analysed, unknown = (
         [v for v in part if len(table.blocks[v].rows) >= _LEAST_UNKNOWN * n]
         for part in (roles.analysed, roles.others)
     )
     irregular = p_value(unknown, [SKEW, TAILS]) < _BEYOND_DOUBT
+    copies = {v for p in twins if abs(p.correlation) > _COPIES for v in (p.first, p.second)}
+    doubted = frozenset(unknown if irregular else ()).difference(copies, *analyses)
+    if setting.groups and (roles.analysed or roles.responses):  # a mixed model says they are normal
+        return Freedom(doubted=doubted, irregular=irregular)
     heavy_tails = irregular or p_value([*analysed, *unknown], [TAILS]) < _CLEAR
+    if setting.groups:
+        return Freedom(frozenset(), heavy_tails, doubted, irregular)
 
     measured = {v for v, block in enumerate(table.blocks) if isinstance(block.variable, Measured)}
     bending = {v for each in analyses if len(measured & set(each)) == 1 for v in each}
-    bending &= {*analysed, *unknown}
+    bending &= set() if setting.outcome else {*analysed, *unknown}
     if p_value(analysed, [SKEW]) < _CLEAR:
         bending |= set(roles.analysed)
     if irregular or p_value(unknown, [SKEW]) < _CLEAR:
         bending |= set(roles.others)
-    copies = {v for p in twins if abs(p.correlation) > _COPIES for v in (p.first, p.second)}
     bending -= copies | {v for v in bending if _has_near_floor(table, table.blocks[v])}
     shown = frozenset(v for v in bending if _shows_its_shape(table, table.blocks[v]))
-    doubted = frozenset(unknown if irregular else ()).difference(copies, *analyses)
     return Freedom(shown, heavy_tails, doubted, irregular)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from sublod.stats.arrays import Floats
 from sublod.stats.kernel import kernel, scalar_kernel
-from sublod.stats.linalg import assign, cholesky, dot, moved, solve_lower, solve_upper
+from sublod.stats.linalg import assign, cholesky, dot, log_proposal, moved, solve_lower, solve_upper
 from sublod.stats.normal import density_over_mass, draw_normals, log_ndtr
 
 START, WIDTH, PIECES = -8.0, 0.25, 64
@@ -65,6 +65,24 @@ def from_score(z: float, line: Floats, near: float) -> float:
     while k < PIECES - 1 and z >= line[0, k + 1]:
         k += 1
     return float(START + WIDTH * k + (z - line[0, k]) / line[1, k])
+
+
+@kernel
+def to_scores(y: Floats, line: Floats) -> Floats:
+    z = np.empty(y.shape)
+    for k in range(y.shape[0]):
+        for i in range(y.shape[1]):
+            z[k, i] = to_score(y[k, i], line)
+    return z
+
+
+@kernel
+def from_scores(z: Floats, line: Floats) -> Floats:
+    y = np.empty(z.shape)
+    for k in range(z.shape[0]):
+        for i in range(z.shape[1]):
+            y[k, i] = from_score(z[k, i], line, z[k, i])
+    return y
 
 
 @scalar_kernel
@@ -148,17 +166,6 @@ def _expand(theta: Floats, evidence: Evidence) -> tuple[float, Floats, Floats]:
 
 
 @kernel
-def _log_proposal(theta: Floats, centre: Floats, root: Floats) -> float:
-    total = 0.0
-    for b in range(len(theta)):
-        whitened = 0.0
-        for a in range(b, len(theta)):
-            whitened += root[a, b] * (theta[a] - centre[a])
-        total += math.log(root[b, b]) - (whitened / _SPREAD) ** 2 / 2
-    return total
-
-
-@kernel
 def draw_margin(theta: Floats, evidence: Evidence, settled: bool, rng: np.random.Generator) -> None:
     """A Metropolis-Hastings step on `theta`, in place.
 
@@ -167,6 +174,7 @@ def draw_margin(theta: Floats, evidence: Evidence, settled: bool, rng: np.random
     here, centre, root = _expand(theta, evidence)
     proposal = moved(centre, solve_upper(root, draw_normals(len(theta), rng)), _SPREAD)
     there, way_back, its_root = _expand(proposal, evidence)
-    odds = _log_proposal(theta, way_back, its_root) - _log_proposal(proposal, centre, root)
+    odds = log_proposal(theta, way_back, its_root, _SPREAD)
+    odds -= log_proposal(proposal, centre, root, _SPREAD)
     if there - here + odds > -rng.standard_exponential() or (there > here and not settled):
         assign(theta, proposal)

@@ -2,17 +2,20 @@
 
 The covariates are given. The incomplete measurements of the analyses are regressed on them, with
 weak priors, as shrinking them would pull an analysis towards zero. All other measurements are
-regressed on both and on common factors, and their residuals correlate only within blocks.
+regressed on both and on common factors, and their residuals correlate only within blocks. An
+outcome with a model of its own stands between the two.
 """
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 from scipy.linalg import eigh
 
 from sublod.stats.arrays import Floats
+from sublod.stats.groups import Groups
+from sublod.stats.imputation.setting import Setting
 from sublod.stats.imputation.twins import Twins
 from sublod.stats.imputation.variables import Measured
 from sublod.stats.imputation.working import WorkingTable
@@ -33,18 +36,28 @@ class Roles:
     covariates: list[int]
     analysed: list[int]
     others: list[int]
+    responses: list[int] = field(default_factory=list)  # a gaussian outcome, and its near copies
+    later: list[int] = field(default_factory=list)  # covariates that predict only the others
 
 
 def assign_roles(
-    table: WorkingTable, analyses: Sequence[Collection[int]], twins: Sequence[Twins]
+    table: WorkingTable,
+    analyses: Sequence[Collection[int]],
+    twins: Sequence[Twins],
+    setting: Setting,
 ) -> Roles:
     n, in_any = table.values.shape[1], {v for analysis in analyses for v in analysis}
+    outcome, later, responses = setting.outcome, set[int](), set[int]()
+    if outcome:
+        later = set(outcome.later)
+        (responses if outcome.family == "gaussian" else later).update(outcome.variables)
     measured = [
         v
         for v, block in enumerate(table.blocks)
         if isinstance(block.variable, Measured) and not block.variable.match_gaps
+        if v not in setting.protected | later | responses
     ]
-    incomplete = {v for v in measured if len(table.blocks[v].rows)}
+    incomplete = {v for v in measured if len(table.blocks[v].rows) or v in setting.modelled}
     complete = {v for v in measured if v not in incomplete and v not in in_any}
     modelled = incomplete | (complete if incomplete and len(complete) > min(n / 10, 20) else set())
 
@@ -54,16 +67,23 @@ def assign_roles(
         analysed = set()
     for pair in twins:  # they can only move together within a layer
         both = {pair.first, pair.second}
-        if both & analysed and both <= incomplete and len(analysed) < min(n / 4, BLOCK):
+        if both & responses and both - responses <= incomplete - analysed:
+            responses |= both
+        elif (
+            both & analysed and both <= incomplete - responses and len(analysed) < min(n / 4, BLOCK)
+        ):
             analysed |= both
-    covariates = [v for v in range(len(table.blocks)) if v not in modelled]
-    return Roles(covariates, sorted(analysed), sorted(modelled - analysed))
+    covariates = [v for v in range(len(table.blocks)) if v not in modelled | later | responses]
+    others = sorted(modelled - analysed - responses)
+    return Roles(covariates, sorted(analysed), others, sorted(responses), sorted(later))
 
 
-def unit_rows(table: WorkingTable, variables: Sequence[int]) -> Floats:
-    """Their crudely filled values, centred and of length 1."""
+def unit_rows(table: WorkingTable, variables: Sequence[int], groups: Sequence[Groups]) -> Floats:
+    """Their crudely filled values, centred and of length 1. Large groups are centred too."""
     values = table.values[[table.blocks[v].columns[0] for v in variables]]
     centred = values - values.mean(axis=1, keepdims=True)
+    for each in groups:
+        centred -= (each.sums(centred) / (each.sizes + 2))[:, each.codes]
     unit: Floats = centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-12)
     return unit
 

@@ -1,0 +1,66 @@
+"""What a study adds to a table: groups of rows, and an outcome with a model of its own."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from sublod.stats.arrays import Floats, Ints
+from sublod.stats.formula.design import FollowUp, Values, term_columns, term_value
+from sublod.stats.formula.evaluate import Factor, take_rows, unchecked
+from sublod.stats.formula.syntax import Name, Node
+from sublod.stats.formula.terms import Formula
+from sublod.stats.groups import Groups
+from sublod.stats.regression.fits import Family
+
+Reader = Callable[[Floats], Floats | Factor]  # from working values, or level codes, to the input's
+
+
+@dataclass(frozen=True)
+class Curves:
+    """The terms of an analysis that are no straight lines in the working columns."""
+
+    formula: Formula
+    fixed: Values  # the parts, and the columns within other parts, that no chain changes
+    readers: dict[Node, tuple[int, Reader]]  # the other columns and factors, with their variables
+
+    def columns(self, working: Mapping[int, Floats], rows: Ints | slice) -> Floats:
+        """Their design (c, K, rows), where each variable has `working` values (K or 1, rows)."""
+        given = {node: read(working[v]) for node, (v, read) in self.readers.items()}
+        given |= {node: take_rows(value, rows) for node, value in self.fixed.items()}
+        data = {node.name: value for node, value in given.items() if isinstance(node, Name)}
+        with np.errstate(all="ignore"):
+            values = {
+                part: given[part]
+                if part in given
+                else term_value(part, self.formula, data, unchecked)
+                for part in self.formula.parts[1:]
+            }
+            arrays = [array for _, own in term_columns(self.formula, values) for _, array in own]
+        out = np.empty((len(arrays), *max(each.shape for each in working.values())))
+        for target, array in zip(out, arrays, strict=True):
+            target[:] = array
+        return out
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The imputation's model of one analysis: linear in all variables before it, plus `curves`."""
+
+    family: Family
+    variables: list[int]  # those of a gaussian response, or that of another if it has gaps
+    counts: Floats  # (n,) any other response; what its gaps hold is of no account
+    later: frozenset[int]  # variables that repeat the response, and so predict only what follows it
+    curves: Curves | None
+    groups: list[Groups]  # with a random intercept, where the family is not gaussian
+    follow_up: FollowUp | None
+
+
+@dataclass(frozen=True)
+class Setting:
+    groups: list[Groups] = field(default_factory=list)  # each is a random effect
+    removed: int = 0  # the first so many are taken out of the `corrected` variables
+    corrected: list[int] = field(default_factory=list)
+    modelled: frozenset[int] = frozenset()  # measurements that are modelled even if complete
+    protected: frozenset[int] = frozenset()  # variables that stay covariates even if incomplete
+    outcome: Outcome | None = None

@@ -1,0 +1,1 @@
+"""Complete-data regressions, each fitted to all imputations in one batch."""

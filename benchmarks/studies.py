@@ -122,7 +122,10 @@ STUDIES = {
         partial(visits, family="gaussian"), "y ~ log(x) + (1 | subject)", {"log(x)": 0.6}
     ),
     "visits-logistic": Design(
-        partial(visits, family="binomial"), "y ~ log(x) + (1 | subject)", {"log(x)": 0.6}, "binomial"
+        partial(visits, family="binomial"),
+        "y ~ log(x) + (1 | subject)",
+        {"log(x)": 0.6},
+        "binomial",
     ),
     "sum-of-ten": _derived("sum"),
     "derived": _derived("geometric mean", "lower quartile", "share", "ratio", "correlation"),

@@ -41,10 +41,13 @@ def simulate(name: str, run: int) -> tuple[dict[str, Any], bool]:
     name, _, method = name.partition(":")
     design = ALL[name]
     columns = design.make(np.random.default_rng([2027, run]))
-    data, method = (as_csv(half_lod(columns)), "") if method == "half-lod" else (as_csv(columns), method)
+    data, method = (
+        (as_csv(half_lod(columns)), "") if method == "half-lod" else (as_csv(columns), method)
+    )
     request = {
         "impute": {
-            "analyses": [{"formula": design.formula, "family": design.family}] * bool(design.formula),
+            "analyses": [{"formula": design.formula, "family": design.family}]
+            * bool(design.formula),
             "method": method or "auto",
             **design.request,
         },

@@ -39,7 +39,7 @@ def test_names_and_values_are_those_of_r(r):
         ("y ~ x^2", r"write I\(x\^2\)"),
         ("y ~ 2 * x", "inside I"),
         ("y ~ print(x)", "not understood"),
-        ("y ~ __import__('os')", "character 16"),
+        ("y ~ __import__('os')", "is no term"),
         ("y ~ Pb (ug/L)", "not understood"),
         ("y ~ x age", "backticks"),
         ("y ~ log(x", "ends where"),

@@ -77,5 +77,5 @@ def test_the_normality_test_has_its_level_and_power(skew, least, most):
         x = np.sinh(np.arcsinh(rng.normal(size=600)) + skew)
         limit = np.quantile(x, 0.35)
         column = Measured(np.where(x < limit, -np.inf, x), np.maximum(x, limit), "identity")
-        rejected.append(normality_p(working_table([column]), [], [0], [SKEW, TAILS]) < 0.05)
+        rejected.append(normality_p(working_table([column]), [], [], [0], [SKEW, TAILS]) < 0.05)
     assert least <= np.mean(rejected) <= most

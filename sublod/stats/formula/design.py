@@ -45,9 +45,15 @@ def build_design(formula: Formula, data: Data, n: int | None = None) -> Design:
     n = n or (response.codes if isinstance(response, Factor) else response).shape[1]
     columns = [("(Intercept)", np.ones((1, n)))] if formula.intercept and not follow_up else []
     spans = {}
-    for term, own in term_columns(formula, values, len(columns)):
+    laid_out = list(layout(formula, values, len(columns)))
+    atoms = {atom for term in formula.terms for atom in term}
+    coded = {atom: codings(values[atom], formula.knots.get(atom)) for atom in atoms}
+    for term, own in laid_out:
         spans[term] = slice(len(columns), len(columns) + len(own))
-        columns += own
+        columns += [
+            (name, reduce(np.multiply, (coded[a][k] for a, k in zip(term, places, strict=True))))
+            for name, places in own
+        ]
     offsets = (as_numbers(part, values[part]) for part in formula.offsets)
     wide = {p for p, value in values.items() if isinstance(value, Factor) or p in formula.knots}
     return Design(
@@ -98,20 +104,30 @@ def _events(node: Node, data: Data) -> Floats:
     raise ModelError(f"Say which value of {node} is the event, as in {shown} == {example}.")
 
 
-def term_columns(
+def layout(
     formula: Formula, values: Values, width: int = 0
-) -> Iterator[tuple[Term, list[tuple[str, np.ndarray]]]]:
-    """Each term with its named columns, from the values of its parts. `width` come before."""
+) -> Iterator[tuple[Term, list[tuple[str, tuple[int, ...]]]]]:
+    """Each term with its columns' names, and which of its parts' `codings` each is the product of.
+
+    `width` columns come before.
+    """
     factors = [part for part, value in values.items() if isinstance(value, Factor)]
     for term, contrasted in _contrasts(formula, factors):
-        codings = [_coding(atom, values[atom], atom in contrasted, formula) for atom in term]
-        if (width := width + prod(map(len, codings))) > MOST_TERMS:
+        named = [list(enumerate(_names(a, values[a], formula)))[a in contrasted :] for a in term]
+        if (width := width + prod(map(len, named))) > MOST_TERMS:
             raise ModelError(f"The formula has more than {MOST_TERMS} coefficients.")
         columns = []
-        for combination in product(*reversed(codings)):  # the first variable varies fastest
-            labels, arrays = zip(*reversed(combination), strict=True)
-            columns.append((":".join(labels), reduce(np.multiply, arrays)))
+        for combination in product(*reversed(named)):  # the first variable varies fastest
+            places, labels = zip(*reversed(combination), strict=True)
+            columns.append((":".join(labels), places))
         yield term, columns
+
+
+def codings(value: Floats | Factor, knots: Floats | None) -> list[np.ndarray]:
+    """A factor's indicators, a spline's basis, or a number itself."""
+    if isinstance(value, Factor):
+        return [value.codes == code for code in range(len(value.levels))]
+    return [value] if knots is None else natural_basis(value, knots)
 
 
 def _contrasts(formula: Formula, factors: list[Node]) -> Iterator[tuple[Term, set[Node]]]:
@@ -132,15 +148,12 @@ def _contrasts(formula: Formula, factors: list[Node]) -> Iterator[tuple[Term, se
         yield term, contrasted
 
 
-def _coding(
-    atom: Node, value: Floats | Factor, contrasted: bool, formula: Formula
-) -> list[tuple[str, np.ndarray]]:
+def _names(atom: Node, value: Floats | Factor, formula: Formula) -> list[str]:
     if not isinstance(value, Factor):
-        basis = natural_basis(value, formula.knots[atom]) if atom in formula.knots else [value]
-        return [(f"{atom}{k + 1 if len(basis) > 1 else ''}", own) for k, own in enumerate(basis)]
+        df = len(formula.knots[atom]) - 1 if atom in formula.knots else 1
+        return [f"{atom}{k + 1 if df > 1 else ''}" for k in range(df)]
     if not 2 <= len(value.levels) <= MOST_TERMS:
         raise ModelError(
             f"{atom} has {len(value.levels)} levels, and a factor needs 2 to {MOST_TERMS}."
         )
-    levels = list(enumerate(value.levels))[contrasted:]
-    return [(f"{atom}{level}", value.codes == code) for code, level in levels]
+    return [f"{atom}{level}" for level in value.levels]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sublod.stats.arrays import Floats, Ints
-from sublod.stats.formula.design import FollowUp, Values, term_columns, term_value
+from sublod.stats.formula.design import FollowUp, Values, codings, layout, term_value
 from sublod.stats.formula.evaluate import Factor, take_rows, unchecked
 from sublod.stats.formula.syntax import Name, Node
 from sublod.stats.formula.terms import Formula
@@ -16,30 +16,43 @@ from sublod.stats.regression.fits import Family
 Reader = Callable[[Floats], Floats | Factor]  # from working values, or level codes, to the input's
 
 
-@dataclass(frozen=True)
 class Curves:
     """The terms of an analysis that are no straight lines in the working columns."""
 
-    formula: Formula
-    fixed: Values  # the parts, and the columns within other parts, that no chain changes
-    readers: dict[Node, tuple[int, Reader]]  # the other columns and factors, with their variables
+    def __init__(
+        self, formula: Formula, fixed: Values, readers: Mapping[Node, tuple[int, Reader]]
+    ) -> None:
+        """`fixed` has the parts, and the columns within other parts, that no chain changes.
+        `readers` have the other columns and factors, each with its variable."""
+        self._formula, self._fixed, self._readers = formula, fixed, readers
+        self.variables = {v for v, _ in readers.values()}
+        self._parts = formula.parts[1:]
+        self._knots = [formula.knots.get(part) for part in self._parts]
+        with np.errstate(all="ignore"):
+            values = self._values(dict.fromkeys(self.variables, np.zeros((1, 1))), slice(1))
+        self._products = [
+            list(zip(map(self._parts.index, term), places, strict=True))
+            for term, own in layout(formula, dict(zip(self._parts, values, strict=True)))
+            for _, places in own
+        ]
+
+    def _values(self, working: Mapping[int, Floats], rows: Ints | slice) -> list[Floats | Factor]:
+        given = {node: read(working[v]) for node, (v, read) in self._readers.items()}
+        given |= {node: take_rows(value, rows) for node, value in self._fixed.items()}
+        data = {node.name: value for node, value in given.items() if isinstance(node, Name)}
+        return [
+            given[part] if part in given else term_value(part, self._formula, data, unchecked)
+            for part in self._parts
+        ]
 
     def columns(self, working: Mapping[int, Floats], rows: Ints | slice) -> Floats:
         """Their design (c, K, rows), where each variable has `working` values (K or 1, rows)."""
-        given = {node: read(working[v]) for node, (v, read) in self.readers.items()}
-        given |= {node: take_rows(value, rows) for node, value in self.fixed.items()}
-        data = {node.name: value for node, value in given.items() if isinstance(node, Name)}
+        out = np.ones((len(self._products), *max(each.shape for each in working.values())))
         with np.errstate(all="ignore"):
-            values = {
-                part: given[part]
-                if part in given
-                else term_value(part, self.formula, data, unchecked)
-                for part in self.formula.parts[1:]
-            }
-            arrays = [array for _, own in term_columns(self.formula, values) for _, array in own]
-        out = np.empty((len(arrays), *max(each.shape for each in working.values())))
-        for target, array in zip(out, arrays, strict=True):
-            target[:] = array
+            coded = list(map(codings, self._values(working, rows), self._knots))
+            for column, factors in zip(out, self._products, strict=True):
+                for part, place in factors:
+                    column *= coded[part][place]
         return out
 
 

@@ -25,6 +25,7 @@ from sublod.stats.imputation.variables import Categorical
 from sublod.stats.imputation.working import WorkingTable
 
 _TRIES = {"binomial": 1, "cox": 2, "poisson": 3, "gaussian": 4}  # more where an outcome says more
+_BOLD = 0.4  # the candidates' precision, as a share of the covariate model's
 
 
 class CompatibleChain(Chain):
@@ -232,10 +233,12 @@ class CompatibleChain(Chain):
             if self._counts
             else Likelihood(none, none, 0.0, 0 * self.weights)
         )
-        tries = _TRIES[self._outcome.family]
+        tries = _TRIES["gaussian" if len(seen.basis) else self._outcome.family]
+        # An outcome that says much may want a cell far out in the covariate model's tail.
+        bold = normal._replace(weights=self.weights * _BOLD) if tries > 2 else normal
         for move in self._moves:
             columns, rows, line = move.columns, move.rows, self._line(move, normal)
-            steps, favours = propose(move, line, values, self._ends, normal, tries, rng)
+            steps, favours = propose(move, line, values, self._ends, bold, tries, rng)
             changes, which = (
                 np.multiply.outer(np.concatenate([line, line]), steps),
                 [*columns, *(a + columns)],

@@ -51,7 +51,7 @@ class Predictors:
     def curved(self, moved: Mapping[int, Floats], rows: Ints | slice) -> Floats:
         """The terms (c, tries, rows), if some variables were `moved` to values (tries, rows)."""
         assert self._curves is not None
-        working = {v: self._working(v, rows) for v, _ in self._curves.readers.values()}
+        working = {v: self._working(v, rows) for v in self._curves.variables}
         return self._curves.columns(working | dict(moved), rows)
 
     def _working(self, variable: int, rows: Ints | slice) -> Floats:
@@ -61,5 +61,4 @@ class Predictors:
 
     def bends(self, variable: int) -> bool:
         """Whether a curved term depends on a variable."""
-        readers = self._curves.readers.values() if self._curves and len(self.basis) else ()
-        return any(v == variable for v, _ in readers)
+        return bool(self._curves and len(self.basis) and variable in self._curves.variables)

@@ -28,7 +28,7 @@ if __name__ == "__main__":
         for rows, columns in ((1000, 10), (2000, 30)):
             data = as_csv(gaussian_table(rng, rows, columns))
             table, theirs = table_from_csv(data, DatasetOptions()), peer(data, "mcmcglmm.R", 200)[0]
-            sampler = Impute(options, table).sampler
+            sampler = Impute(options, table).second.sampler
             actions = (
                 partial(sampler.run, None, Stretch(0, 20, 10), rng, lambda done: None, 0),
                 partial(impute_here, options, table),

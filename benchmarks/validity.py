@@ -19,7 +19,6 @@ from sublod.analyses.kinds import ON_A_TABLE
 from sublod.schemas.datasets import DatasetOptions
 from sublod.tables.build import table_from_csv
 
-
 ALL = DESIGNS | STUDIES
 
 

@@ -20,7 +20,15 @@ def make_table(columns, **options):
 
 def impute(table, *formulas, seed=1, family="gaussian", **options):
     analyses = [{"formula": formula, "family": family} for formula in formulas]
-    return impute_here(ImputeOptions(kind="impute", seed=seed, analyses=analyses, **options), table)
+    return impute_here(
+        ImputeOptions(kind="impute", seed=seed, **{"analyses": analyses} | options), table
+    )
+
+
+def estimates(result, *terms):
+    """Those of the first analysis."""
+    found = {row.term: row.estimate for row in result.analyses[0].pooled}
+    return [found[term] for term in terms or found]
 
 
 def run(kind, table, seed=1, **options):

@@ -1,6 +1,7 @@
 """A derived quantity of all imputations: its statistic in each group, pooled."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,10 +17,12 @@ from sublod.stats.arrays import Floats, Ints
 from sublod.stats.derived import Estimated, Sample
 from sublod.stats.errors import ModelError
 from sublod.stats.formula.syntax import Name
-from sublod.stats.pooling.rubin import pool, t_inference
+from sublod.stats.pooling.rubin import adjusted_df, pool, t_inference
 from sublod.tables.filled import Imputations
 from sublod.tables.table import NumberColumn, Table, name_list
 
+# Barnard and Rubin's df fall to zero where nearly all variance lies between the imputations.
+_LEAST_DF = 5.0
 _TESTED = ("ratio_of_means", "correlation", "rank_correlation")
 
 
@@ -82,6 +85,7 @@ def _row(
         np.broadcast_to(own[:, None], (m, 1)) for own in (found.estimates, found.variances + least)
     )
     pooled = pool(next(each), next(each), sample.df)
+    pooled = replace(pooled, df=pooled.df.clip(min=min(_LEAST_DF, adjusted_df(1.0 * sample.df))))
     row.ci_low, row.ci_high = derived.interval(found.scale, pooled, sample, request.confidence)
     row.std_error, row.mc_error = slope * pooled.std_error.item(), slope * pooled.mc_error.item()
     row.df, row.fmi, row.riv = pooled.df.item(), pooled.fmi.item(), pooled.riv.item()

@@ -119,7 +119,7 @@ def correlation(x: Floats, y: Floats, sample: Sample, ranked: bool) -> Estimated
 def to_own_units(scale: IntervalScale, value: float) -> tuple[float, float]:
     """A value from the scale of an interval, and the slope of that way back."""
     if scale == "log":
-        return (own := float(np.exp(value))), own
+        return (own := float(np.exp(min(value, 700.0)))), own
     return (r := float(np.tanh(value)), 1 - r**2) if scale == "fisher_z" else (value, 1.0)
 
 

@@ -167,5 +167,7 @@ def test_columns_that_repeat_the_censoring_are_no_predictors(rng):
 def test_a_constant_offset(rng):
     columns = {"x": reported(rng.lognormal(size=80), 0.5), "k": rng.poisson(4, 80), "t": [2] * 80}
     formulas = ("k ~ log(x) + offset(log(t))", "k ~ log(x)")
-    rate, count = impute(make_table(columns), *formulas, family="poisson")[0].analyses
+    rate, count = (
+        impute(make_table(columns), each, family="poisson", m=4)[0].analyses[0] for each in formulas
+    )
     assert count.pooled[0].estimate - rate.pooled[0].estimate == pytest.approx(np.log(2))

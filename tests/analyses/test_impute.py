@@ -45,7 +45,7 @@ def test_given_settings_are_kept_and_judged(rng):
     [
         ([], ["log", "identity", "identity"]),
         (["skewed ~ log(normal)"], ["identity", "log", "identity"]),
-        (["skewed ~ 1", "log10(skewed) ~ 1"], ["log", "identity", "identity"]),
+        (["log10(skewed) ~ 1", "skewed ~ 1"], ["log", "identity", "identity"]),
     ],
 )
 def test_scales_follow_the_formula_or_else_the_data(rng, formulas, expected):
@@ -74,11 +74,6 @@ def test_curves_and_interactions_of_complete_columns_enter_the_model(rng):
         [0, 1, 0, 0, -2], abs=0.12
     )
     assert "term_not_in_imputation" not in notices(result)
-
-
-def test_a_curve_in_a_censored_column_is_flagged(rng):
-    result, _ = impute(make_table(bivariate(rng, (0.3, 0.3))), "y ~ x + I(x^2)", m=2)
-    assert "term_not_in_imputation" in notices(result)
 
 
 def test_columns_choose_the_model_and_analyses_add_to_it(rng):

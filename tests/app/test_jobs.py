@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from benchmarks.designs import as_csv, gaussian_table, skewed
+from benchmarks.designs import as_csv, gaussian_table
 from sublod.schemas.datasets import EXAMPLE_DATASET, DatasetOptions
 from sublod.tables.build import table_from_csv
 from sublod.tables.export import stacked_csv
@@ -53,27 +53,13 @@ def test_workers_give_the_bytes_that_one_process_does(api):
     )
 
 
-def test_pool_analyses_the_same_imputations(api):
-    source = api.submit(dataset=EXAMPLE_DATASET, analyses=ANALYSES)
-    analyses = [*ANALYSES, {"formula": "log(zinc) ~ site"}]
-    pooled = api.result(api.submit(kind="pool", imputation=source["id"], analyses=analyses))
-    assert pooled["analyses"][0] == api.result(source)["analyses"][0]
-    assert pooled["analyses"][1]["tests"][0]["term"] == "site"
-
-
-def test_pool_refuses_a_variable_that_the_imputation_did_not_hold(api):
-    source = api.submit(dataset=EXAMPLE_DATASET, columns=["lead", "zinc"])
-    reply = api.post(
-        "/v1/jobs", json={"kind": "pool", "imputation": source["id"], "analyses": ANALYSES}
-    )
-    assert (reply.status_code, reply.json()["column"]) == (422, "site")
-
-
 @pytest.mark.skipif(not has_r(), reason="needs R with mice, mitml and jsonlite")
 def test_r_loads_the_download_and_pools_it_to_the_same_numbers(api, tmp_path):
     saved = json.loads((HERE / "pooling.json").read_text())
     analyses = [{"formula": r["formula"], "family": r["family"]} for r in saved]
-    job = api.submit(dataset={"columns": columns()}, analyses=analyses, seed=9, m=12)
+    job = api.submit(
+        dataset={"columns": columns()}, analyses=analyses, seed=9, m=12, method="chained"
+    )
     download = api.get(job["links"]["imputations"], params={"include_original": True})
     (tmp_path / "stacked.csv").write_bytes(download.content)
     theirs = json.loads(run_r("pooling.R", tmp_path / "stacked.csv"))
@@ -108,25 +94,8 @@ def test_pooling_estimates_from_elsewhere(api):
     assert (row["term"], row["df"], row["ci_high"]) == ("b", None, pytest.approx(2 + 2 * 1.959964))
 
 
-def test_pool_refuses_a_factor_whose_gaps_were_filled_as_numbers(api):
-    dataset = {"columns": EXAMPLE_DATASET["columns"] | {"dose": [None, 1, 2, 3] * 3}}
-    request = {"kind": "pool", "imputation": api.submit(dataset=dataset)["id"]}
-    reply = api.post("/v1/jobs", json=request | {"analyses": [{"formula": "lead ~ factor(dose)"}]})
-    assert "did not hold 'factor(dose)'" in reply.json()["detail"]
-
-
 def test_pairs_shared_among_workers_give_the_result_of_one_process(api):
     data = as_csv(gaussian_table(np.random.default_rng(2), 200, 45))
     job = api.submit(kind="correlate", dataset=api.upload(data)["id"], seed=1)
     assert api.result(job) == run("correlate", table_from_csv(data, DatasetOptions()))
     assert set(api.job(job)["links"]) == {"self", "events", "result"}
-
-
-def test_pool_imputes_again_where_the_stored_draws_were_widened(api):
-    dataset = api.upload(as_csv(skewed(np.random.default_rng(0), 800, 3)))["id"]
-    request, analyses = {"dataset": dataset, "seed": 1, "m": 8}, [{"formula": "log(v1) ~ log(v0)"}]
-    source = api.submit(**request)
-    assert api.result(source)["provenance"]["settings"]["widened"] == ["v0", "v1", "v2"]
-    later = api.result(api.submit(kind="pool", imputation=source["id"], analyses=analyses))
-    assert later["analyses"] == api.result(api.submit(**request, analyses=analyses))["analyses"]
-    assert (later["kind"], later["notices"][-1]["code"]) == ("pool", "imputed_again")

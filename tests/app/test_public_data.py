@@ -79,3 +79,15 @@ def test_markers_that_are_known_only_as_intervals(api, public_data, method):
         for name in names:
             low, high = float(given[f"{name}_lo"] or 0), float(given[f"{name}_hi"] or "inf")
             assert low <= float(row[name]) <= high
+
+
+def test_viral_loads_agree_with_mcmcglmm(api, public_data):
+    """Its posterior means and SDs are those of benchmarks/random_intercept.R."""
+    dataset = api.upload((public_data / "uti_viral_load.csv").read_bytes(), analytes=VIRAL)["id"]
+    analyses = [{"formula": "log10(RNA) ~ factor(Fup) + (1 | Patid)"}]
+    job = api.submit(dataset=dataset, analyses=analyses, columns=["RNA"], m=400, seed=1)
+    rows = api.result(job)["analyses"][0]["pooled"]
+    means = [3.616, 0.568, 0.647, 0.765, 0.992, 0.979, 1.080, 1.194]
+    sds = [0.130, 0.108, 0.111, 0.111, 0.124, 0.135, 0.155, 0.195]
+    assert [row["estimate"] for row in rows] == pytest.approx(means, abs=0.008)
+    assert [row["std_error"] for row in rows] == pytest.approx(sds, rel=0.03)

@@ -52,7 +52,7 @@ class Curves:
             coded = list(map(codings, self._values(working, rows), self._knots))
             for column, factors in zip(out, self._products, strict=True):
                 for part, place in factors:
-                    column *= coded[part][place]
+                    np.multiply(column, coded[part][place], out=column)
         return out
 
 

@@ -30,7 +30,7 @@ def exposures(rng: np.random.Generator, family: str, n: int = 500) -> Columns:
 
 def curved(rng: np.random.Generator, n: int = 500, censored: str = "xz") -> Columns:
     x, z = correlated(rng, n, 2)
-    y = 0.5 * x + 0.5 * z + 0.5 * x * z + 0.4 * x**2 + rng.standard_normal(n)
+    y = 10 + 0.5 * x + 0.5 * z + 0.5 * x * z + 0.4 * x**2 + rng.standard_normal(n)
     columns = {"x": x, "z": z, "y": y}
     return {k: below_quantile(v, 0.4) if k in censored else reported(v) for k, v in columns.items()}
 

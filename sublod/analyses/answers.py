@@ -66,7 +66,7 @@ def in_order(
     notices = [*_ignored_batches(plan), *failures(analyses)]
     notices += [notice for panel in panels for notice in panel_failures(panel)]
     for index, quantity in enumerate(plan.quantities):
-        notices += derived_notices(quantity, table)
+        notices += [each for each in derived_notices(quantity, plan, table) if each not in notices]
         if error := derived[index].error:
             notices.append(Notice(code="analysis_failed", message=f"{quantity.field}: {error}"))
     fields = {
@@ -79,7 +79,7 @@ def in_order(
 
 def _ignored_batches(plan: Plan) -> Iterator[Notice]:
     for model in {model.field: model for model in plan.models}.values():
-        used = {*model.variables, *plan.removal.batches}.union(*model.formula.groupings)
+        used = {*model.variables, *plan.removal.batches}.union(*model.formula.grouped_by)
         if ignored := [name for name in plan.batch if name not in used]:
             term = "strata({})" if model.formula.is_survival else "(1 | {})"
             message = (

@@ -133,7 +133,7 @@ def unsupported_terms(model: ImputationModel) -> Iterator[Notice]:
     for each in scope.models:
         formula, changing = each.formula, model.open.intersection(each.variables)
         terms = [] if scope.family else right_terms(formula)
-        if len(names_in(formula.response)) == 1 and scope.family in (None, "gaussian"):
+        if len(names_in(formula.response)) == 1 and each.analysis.family == "gaussian":
             terms.append((formula.response,))
         lacking = [
             ":".join(map(str, term))
@@ -142,8 +142,9 @@ def unsupported_terms(model: ImputationModel) -> Iterator[Notice]:
         ]
         if changing and not model.setting.groups:
             lacking += [f"(1 | {':'.join(grouping)})" for grouping in formula.groupings]
-        if changing and formula.is_survival and not scope.family:
-            lacking.append(str(formula.response))
+        known = changing.isdisjoint(names_in(formula.response))
+        if changing and known and each.analysis.family != "gaussian" and not scope.family:
+            lacking.append(f"a {each.analysis.family} outcome")
         if lacking and each.field not in found:
             message = (
                 f"{each.analysis.formula}: the imputation model is linear on each column's scale "

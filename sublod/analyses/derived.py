@@ -17,7 +17,7 @@ from sublod.stats.arrays import Floats, Ints
 from sublod.stats.derived import Estimated, Sample
 from sublod.stats.errors import ModelError
 from sublod.stats.formula.syntax import Name
-from sublod.stats.pooling.rubin import adjusted_df, pool, t_inference
+from sublod.stats.pooling.rubin import pool, t_inference
 from sublod.tables.filled import Imputations
 from sublod.tables.table import NumberColumn, Table, name_list
 
@@ -85,7 +85,7 @@ def _row(
         np.broadcast_to(own[:, None], (m, 1)) for own in (found.estimates, found.variances + least)
     )
     pooled = pool(next(each), next(each), sample.df)
-    pooled = replace(pooled, df=pooled.df.clip(min=min(_LEAST_DF, adjusted_df(1.0 * sample.df))))
+    pooled = replace(pooled, df=pooled.df.clip(min=min(_LEAST_DF, sample.df)))
     row.ci_low, row.ci_high = derived.interval(found.scale, pooled, sample, request.confidence)
     row.std_error, row.mc_error = slope * pooled.std_error.item(), slope * pooled.mc_error.item()
     row.df, row.fmi, row.riv = pooled.df.item(), pooled.fmi.item(), pooled.riv.item()
@@ -112,15 +112,22 @@ def _estimate(
     return derived.correlation(x, y, sample, ranked=request.statistic == "rank_correlation")
 
 
-def derived_notices(quantity: Quantity, table: Table) -> Iterator[Notice]:
+def derived_notices(quantity: Quantity, plan: Plan, table: Table) -> Iterator[Notice]:
     request, side = quantity.request, quantity.sides[0]
-    if names := [name for each in quantity.sides for name in each.bounded]:
+    for name in (name for name in plan.batch if name not in plan.removal.batches):
+        if (count := codes_of([name], table).max() + 1) <= _LEAST_DF and name not in quantity.by:
+            message = (
+                f"{name} has only {count} groups, whose effects cannot be told from the overall "
+                "level, so derived intervals are wide. With remove_batch they hold for these alone."
+            )
+            yield Notice(code="few_batches", message=message, columns=[name])
+    if names := [name for each in quantity.sides if len(each.names) > 1 for name in each.bounded]:
         message = (
             f"{name_list(names)}: no model can fill these parts of a sum, so their nondetects "
             "count as anything from zero to their limits. The interval takes that in."
         )
         yield Notice(code="bounded_in_sum", message=message, columns=names)
-    if request.threshold is not None and len(side.terms) == 1 and not side.bounded:
+    if request.threshold is not None and len(side.terms) == 1:
         weight, node = side.terms[0]
         if (
             isinstance(node, Name)

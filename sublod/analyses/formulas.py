@@ -7,6 +7,7 @@ from itertools import chain
 
 import numpy as np
 
+from sublod.analyses.grouping import codes_of
 from sublod.analyses.usable import require_usable
 from sublod.errors import InputError
 from sublod.stats.arrays import Floats
@@ -23,6 +24,7 @@ from sublod.tables.table import Column, NumberColumn, Table, TextColumn, resolve
 from sublod.tables.tokens import Kind, read_token
 
 PLACEHOLDER = "analyte"
+_MOST_STRATA = 12  # that the imputation takes as a factor
 
 
 @contextmanager
@@ -46,6 +48,10 @@ def read_formula_of(
 
     with refusing("bad_formula", field):
         formula = read_formula(text, resolve, dot)
+        names = tuple(names_in(*formula.strata))
+        if all(isinstance(node, Name) for node in formula.strata) and names:
+            is_many = _MOST_STRATA <= codes_of(names, table).max() < table.n_rows - 1
+            formula = replace(formula, sets=names) if is_many else formula
         require_usable(formula, table, field)
         splines = (part for part in formula.parts[1:] if is_special(part, "ns"))
         return replace(formula, knots={spline: _knots(spline, table) for spline in splines})
@@ -72,7 +78,7 @@ def factor_names(formulas: Sequence[Formula]) -> set[str]:
 def formula_data(
     formula: Formula, table: Table, imputations: Imputations = AS_READ, which: slice = slice(None)
 ) -> Data:
-    return data_of([*formula.variables, *chain(*formula.groupings)], table, imputations, which)
+    return data_of([*formula.variables, *chain(*formula.grouped_by)], table, imputations, which)
 
 
 def data_of(
@@ -142,7 +148,7 @@ def _stand_ins(column: Column, rng: np.random.Generator) -> Floats:
         return rng.choice(column.codes[~column.unknown], count).astype(np.float64)
     lower, upper = column.lower[column.censored], column.upper[column.censored]
     values = column.lower.copy()
-    reach = np.abs(np.where(np.isinf(lower), upper, lower)) * rng.uniform(0.01, 0.1, len(lower))
+    reach = np.abs(np.where(np.isinf(lower), upper, lower)) * rng.uniform(0.01, 0.99, len(lower))
     reach = np.minimum(reach, (upper - lower) / 2)
     values[column.censored] = np.where(np.isinf(upper), lower + reach, upper - reach)
     values[column.missing] = rng.choice(values[~column.missing], int(column.missing.sum()))

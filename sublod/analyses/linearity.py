@@ -40,7 +40,7 @@ def _linear(node: Node, scales: Mapping[str, str], inside: Scale) -> bool:
 
 
 def right_terms(formula: Formula) -> list[Term]:
-    return [*formula.terms, *((node,) for node in (*formula.offsets, *formula.strata))]
+    return [*formula.terms, *((node,) for node in (*formula.offsets, *formula.large_strata))]
 
 
 def model_terms(formula: Formula) -> list[Term]:

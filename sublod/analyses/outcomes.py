@@ -57,6 +57,7 @@ def build_outcome(model: Variables, setting: Setting, table: Table) -> Setting:
     varying = [
         groups
         for grouping, groups in list(zip(scope.groupings, setting.groups, strict=True))
+        if grouping != formula.sets
         if grouping in formula.groupings
         or (groups not in setting.groups[: setting.removed] and groups.within_share(y) > 0)
     ]
@@ -82,7 +83,7 @@ def _response(
     """For a gaussian response, or in a gap, the values are only a crude stand-in."""
     formula = model.scope.models[0].formula
     if not variables:
-        closed = replace(formula.only(response=formula.response), strata=formula.strata)
+        closed = replace(formula, terms=[], offsets=[])
         y, follow_up = read_response(closed, formula_data(closed, table))
         return 1.0 * (y.codes if isinstance(y, Factor) else y)[0], follow_up
     block = model.working.blocks[variables[0]]

@@ -81,12 +81,12 @@ def plan_imputation(options: ImputeOptions, table: Table) -> Plan:
     columns, notices = _model_columns(table, set(usable) & set(offered) | named, named, obstacles)
     factors = factor_names([model.formula for model in models])
     analysed.update(*(quantity.by for quantity in quantities))
-    removal = plan_removal(options, table, batch, columns, analysed, factors)
+    removal = plan_removal(options, table, batch, columns, analysed, models)
     if removal.batches:  # any other column would be protected too, in silence
         kept = {*removal.corrected, *removal.protected}
         columns = [column for column in columns if column.name in kept]
 
-    used = named.union(batch, *(each for model in models for each in model.formula.groupings))
+    used = named.union(batch, *(each for model in models for each in model.formula.grouped_by))
     used |= analysed
     if unused := [c.name for c in table.columns if c.role == "identifier" and c.name not in used]:
         message = f"Identifiers and free text predict nothing, and are kept: {name_list(unused)}."
@@ -166,7 +166,7 @@ def check_imputation(options: ImputeOptions, table: Table) -> None:
 
 
 def _require_size(options: ImputeOptions, plan: Plan, table: Table) -> None:
-    groupings = {(name,) for name in plan.batch}.union(*(m.formula.groupings for m in plan.models))
+    groupings = {(name,) for name in plan.batch}.union(*(m.formula.grouped_by for m in plan.models))
     counts = {each: int(codes_of(each, table).max()) + 1 for each in groupings}
     effects = sum(counts[(name,)] for name in plan.removal.batches) * len(plan.removal.corrected)
     m, cells = options.m or FEWEST_IMPUTATIONS, plan.unknown_cells + effects

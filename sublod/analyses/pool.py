@@ -19,6 +19,7 @@ _ABOUT_ANSWERS = (
     "analysis_failed",
     "batch_not_in_analysis",
     "bounded_in_sum",
+    "few_batches",
     "limit_above_threshold",
     "term_not_in_imputation",
 )

@@ -12,40 +12,56 @@ from sublod.errors import InputError
 from sublod.schemas.analyses import Derived, Operand
 from sublod.stats.arrays import Floats
 from sublod.stats.formula.evaluate import as_numbers, evaluate
-from sublod.stats.formula.syntax import Call, Chain, Name, Node, Number, names_in, parse_expression
+from sublod.stats.formula.syntax import (
+    Call,
+    Chain,
+    Name,
+    Node,
+    Number,
+    names_in,
+    parse_expression,
+    walk,
+)
 from sublod.stats.formula.terms import MOST_TERMS, rename
 from sublod.tables.filled import Imputations
-from sublod.tables.table import NumberColumn, Table, match_name, resolve_name, resolve_names
+from sublod.tables.table import Column, NumberColumn, Table, match_name, resolve_name, resolve_names
 
 
 @dataclass(frozen=True)
 class Sum:
-    """A row's value: weighted terms, and nondetects of which the data show only their limits."""
+    """A row's value, as weighted terms."""
 
     terms: list[tuple[float, Node]]
-    bounded: dict[str, float]  # the weight of each column that no model can fill
+    bounded: list[str]  # the columns that no model can fill, so that only their limits are known
+
+    @property
+    def names(self) -> list[str]:
+        return names_in(*(node for _, node in self.terms))
 
     @property
     def variables(self) -> list[str]:
-        return names_in(*(node for _, node in self.terms))
+        return [name for name in self.names if name not in self.bounded]
 
     def values(self, table: Table, imputations: Imputations, which: slice) -> Floats:
-        """(m, n), or (1, n) where the imputations agree.
-
-        Over the imputations, all bounded cells go together from zero to their limits.
-        """
+        """(m, n), or (1, n) where the imputations agree."""
         total = np.zeros((1, table.n_rows))
+        shares = ((np.arange(imputations.m) + 0.5) / imputations.m)[which, None]
         for weight, node in self.terms:
             data = data_of(names_in(node), table, imputations, which)
+            data |= {
+                name: _between(table.by_name[name], shares) for name in data.keys() & self.bounded
+            }
             total = total + weight * as_numbers(node, evaluate(node, data))
-        shares = ((np.arange(imputations.m) + 0.5) / imputations.m)[which, None]
-        for name, weight in self.bounded.items():
-            column = table.by_name[name]
-            assert isinstance(column, NumberColumn)
-            top = np.where(column.missing, np.median(column.upper[~column.missing]), column.upper)
-            bottom = np.where(np.isinf(column.lower), 0.0, column.lower)
-            total = total + weight * (bottom + shares * (top - bottom))
         return total
+
+
+def _between(column: Column, shares: Floats) -> Floats:
+    """Over the imputations, all its cells go together from zero to their limits."""
+    assert isinstance(column, NumberColumn)
+    top = np.where(column.missing, np.median(column.upper[~column.missing]), column.upper)
+    bottom = np.where(np.isinf(column.lower), 0.0, column.lower)
+    values: Floats = bottom + shares * (top - bottom)
+    return values
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +86,11 @@ class Quantity:
 def read_quantity(request: Derived, index: int, table: Table, batch: list[str]) -> Quantity:
     field = f"derived.{index}"
     given = {"of": request.of, "against": request.against}
-    sides = [_read_sum(own, table, f"{field}.{k}") for k, own in given.items() if own is not None]
+    sides = [
+        _read_sum(own, table, f"{field}.{k}", request.threshold)
+        for k, own in given.items()
+        if own is not None
+    ]
     by = resolve_names(request.by, table, f"{field}.by")
     groups = split_rows(by, table, f"{field}.by")
     if len(groups) > MOST_TERMS and not (len(by) == 1 and by[0] in batch):
@@ -82,7 +102,7 @@ def read_quantity(request: Derived, index: int, table: Table, batch: list[str]) 
     return Quantity(request, sides, by, groups, field)
 
 
-def _read_sum(operand: Operand, table: Table, field: str) -> Sum:
+def _read_sum(operand: Operand, table: Table, field: str, threshold: float | None) -> Sum:
     def resolve(name: str) -> str:
         return resolve_name(name, table.by_name, field)
 
@@ -96,17 +116,24 @@ def _read_sum(operand: Operand, table: Table, field: str) -> Sum:
     else:
         with refusing("bad_formula", field):
             terms = _addends(rename(parse_expression(operand), resolve), 1.0)
-    plain = [(w, table.by_name[resolve(node.name)]) for w, node in terms if isinstance(node, Name)]
-    bounded: dict[str, float] = {}
-    for weight, column in plain if len(terms) > 1 else ():
+    sums = [terms, *(_addends(part, 1.0) for _, node in terms for part in walk(node))]
+    addends = {node for each in sums if len(each) > 1 for _, node in each}
+    bounded = []
+    for column in (table.by_name[resolve(name)] for name in names_in(*(n for _, n in terms))):
         if isinstance(column, NumberColumn) and column.censored.any() and obstacle(column):
-            limits_seen = column.upper[column.censored]
-            if np.isfinite(limits_seen).all() and (limits_seen > 0).all():
-                bounded[column.name] = bounded.get(column.name, 0) + weight
-    own = Sum(
-        [(w, n) for w, n in terms if not (isinstance(n, Name) and n.name in bounded)], bounded
-    )
-    if not own.variables and not bounded:
+            tops = column.upper[column.censored]
+            settled = (
+                terms == [(1.0, Name(column.name))]
+                and threshold is not None
+                and tops.max() <= threshold
+            )
+            if (
+                (Name(column.name) in addends or settled)
+                and np.isfinite(tops).all()
+                and (tops > 0).all()
+            ):
+                bounded.append(column.name)
+    if not (own := Sum(terms, bounded)).names:
         raise InputError("bad_formula", "It names no column.", field=field)
     for column in (table.by_name[resolve(name)] for name in own.variables):
         if column.unknown.any() and (reason := obstacle(column)):

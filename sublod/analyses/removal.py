@@ -4,18 +4,24 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy.special import chdtrc
 
+from sublod.analyses.closeness import crude
+from sublod.analyses.formulas import factor_names
 from sublod.analyses.grouping import codes_of
+from sublod.analyses.models import Model
 from sublod.errors import InputError
 from sublod.schemas.common import Notice
 from sublod.schemas.jobs import ImputeOptions
 from sublod.stats.arrays import Floats
+from sublod.stats.formula.syntax import names_in
 from sublod.stats.groups import Groups
-from sublod.stats.ranks import unit_length
+from sublod.stats.ranks import mid_ranks, unit_length
 from sublod.tables.filled import complete
 from sublod.tables.table import Column, NumberColumn, Table, name_list, resolve_names
 
 _MOST_COVARIATES = 10  # more numeric ones are likely to be analytes that were always detected
+_CLEAR = 0.001  # a p-value
 _LEAST_WITHIN = 0.02  # of a covariate's variance, that must lie within the batches
 
 
@@ -43,19 +49,24 @@ def plan_removal(
     batch: list[str],
     columns: Sequence[Column],
     analysed: Collection[str],
-    factors: Collection[str],
+    models: Sequence[Model],
 ) -> Removal:
-    """`columns` are those of the imputation model, of which `factors` hold categories."""
+    """`columns` are those of the imputation model."""
     if not options.remove_batch:
         return Removal()
     removed = _removed(options.remove_batch, batch, table)
+    factors, members = factor_names([m.formula for m in models]), {m.analyte for m in models}
+    times = names_in(*(m.formula.response for m in models if m.formula.is_survival))
     measured = [c for c in columns if isinstance(c, NumberColumn) and not c.is_binary]
-    measured = [column for column in measured if column.name not in factors]
+    measured = [column for column in measured if column.name not in factors.union(times)]
     unclear = [column.name for column in measured if column.role != "analyte"]
     if options.protect is None:
         corrected = [column.name for column in measured if column.role == "analyte"]
         protected = [column.name for column in columns if column.name not in corrected]
-        unclear = unclear if len(unclear) > _MOST_COVARIATES or not corrected else []
+        if corrected and len(unclear) <= _MOST_COVARIATES:
+            unclear = [
+                name for name in unclear if name in members or _differs(name, removed, table)
+            ]
     else:
         listed = resolve_names(options.protect, table, "protect")
         corrected = [column.name for column in measured if column.name not in listed]
@@ -65,8 +76,8 @@ def plan_removal(
     if unclear:
         message = (
             f"{name_list(unclear)} may be covariates, or analytes that were always detected. List "
-            "the covariates under protect. An analyte that an analysis uses needs that role, under "
-            "the dataset's roles."
+            "the covariates under protect, in the impute job. An analyte that an analysis uses "
+            "must be listed under the dataset's analytes."
         )
         raise InputError("protect_needed", message, field="protect", column=unclear[0])
     if not corrected:
@@ -84,6 +95,16 @@ def _removed(asked: bool | str | list[str], batch: list[str], table: Table) -> l
         )
         raise InputError("bad_groups", message, field="remove_batch")
     return names
+
+
+def _differs(name: str, batches: list[str], table: Table) -> bool:
+    """By Kruskal and Wallis's test. A protected batch effect would keep the analytes' too."""
+    ranks = unit_length(mid_ranks(crude([table.by_name[name]])))
+    for groups in (Groups(codes_of([batch], table)) for batch in batches):
+        statistic = (table.n_rows - 1) * (1 - groups.within_share(ranks[0]))
+        if chdtrc(len(groups) - 1, statistic) < _CLEAR:
+            return True
+    return False
 
 
 def _require_separable(

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from sublod.stats.formula.evaluate import LOGS
-from sublod.stats.formula.syntax import Call, Chain, Name, Node, children, names_in
+from sublod.stats.formula.syntax import COMPARISONS, Call, Chain, Name, Node, children, names_in
 from sublod.stats.formula.terms import Formula
 from sublod.stats.imputation.variables import Measured, Scale
 from sublod.stats.likelihood.marginal import evidence_against_log, fit_marginal
@@ -105,6 +105,8 @@ def _uses(node: Node, scale: Scale | None) -> Iterator[tuple[str, Scale | None]]
         scale = "log" if scale == "identity" else None
     elif isinstance(node, Call):
         scale = scale if node.function in ("I", "(", "-", "offset") else None
+    elif isinstance(node, Chain) and node.rest[0][0] in COMPARISONS:
+        scale = None
     elif isinstance(node, Chain) and scale == "log":
         scale = scale if node.rest[0][0] in "*/^" else None
     for child in children(node):

@@ -126,7 +126,7 @@ class Scopes:
 
     def groupings(self, model: Model | None) -> list[Grouping]:
         """The random effects that an analysis needs. A batch that is its factor stays one."""
-        plan, own = self._plan, model.formula.groupings if model else []
+        plan, own = self._plan, model.formula.grouped_by if model else []
         fixed = (
             {n for n in model.variables if not self._measured(self._table.by_name[n])}
             if model

@@ -3,14 +3,14 @@
 import numpy as np
 
 from sublod.errors import InputError
-from sublod.stats.formula.syntax import children, names_in
+from sublod.stats.formula.syntax import names_in
 from sublod.stats.formula.terms import MOST_TERMS, Formula
 from sublod.tables.table import Column, NumberColumn, Table, TextColumn
 
 
 def varying(formula: Formula, table: Table) -> list[str]:
-    """A formula's columns, less those that may be constant and are: follow-up, or the events."""
-    excused = names_in(*formula.offsets, *children(formula.response)[1:] * formula.is_survival)
+    """A formula's columns, less those that may be constant and are: follow-up, or survival."""
+    excused = names_in(*formula.offsets, *[formula.response] * formula.is_survival)
     return [
         name
         for name in formula.variables

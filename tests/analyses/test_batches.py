@@ -175,3 +175,10 @@ def test_fills_stay_inside_their_cells_and_units_change_only_the_units(seed, ana
     column = table.by_name["v0"]
     assert ((first > 0) & (first < column.upper[column.unknown])).all()
     np.testing.assert_allclose(second, 1000 * first, rtol=1e-4)
+
+
+def test_an_analyte_that_was_always_detected_is_not_protected_in_silence(rng):
+    columns, _ = plates(rng)
+    columns["zinc"] = np.exp(np.arange(600) % 12 / 4 + rng.normal(size=600))
+    with pytest.raises(InputError, match="'zinc' may be covariates"):
+        impute(make_table(columns), batch="plate", remove_batch=True)

@@ -155,3 +155,32 @@ def test_what_cannot_be_fitted_is_refused_with_its_cause(rng, formula, family, c
     }
     with pytest.raises(InputError, match=cause):
         impute(make_table(columns), formula, family=family)
+
+
+def test_matched_sets_as_in_conditional_logistic_regression(rng):
+    x = rng.normal(size=(600, 4)) + rng.normal(size=(600, 1))
+    case = (x + rng.gumbel(size=x.shape)).argmax(axis=1)[:, None] == np.arange(4)
+    columns = {"set": [f"S{i // 4}" for i in range(2400)], "t": [1] * 2400, "case": case.ravel()}
+    censored, whole = (
+        estimates(
+            impute(
+                make_table(columns | {"x": cells}),
+                "Surv(t, case) ~ log(x) + strata(set)",
+                family="cox",
+                **QUICK,
+            )[0]
+        )
+        for cells in (below_quantile(np.exp(x.ravel()), 0.5), np.exp(x.ravel()))
+    )
+    assert censored == pytest.approx(whole, abs=0.12)
+
+
+def test_a_threshold_under_the_limit_leaves_the_column_its_own_scale(rng):
+    b = rng.normal(size=3000)
+    a = np.exp(0.6 * b + 0.8 * rng.normal(size=3000))
+    for formula, family in (("I(a > 0.5) ~ b", "binomial"), ("b ~ I(a > 0.5)", "gaussian")):
+        censored, whole = (
+            estimates(impute(make_table({"a": cells, "b": b}), formula, family=family, **QUICK)[0])
+            for cells in (below_quantile(a, 0.4), a)
+        )
+        assert censored == pytest.approx(whole, abs=0.2)

@@ -155,3 +155,16 @@ def test_a_panel_finds_its_true_effects_at_benjamini_and_hochbergs_rates(
         True,
         ["rare"],
     )
+
+
+def test_a_column_that_is_never_detected_inside_a_ratio_and_under_a_threshold(rng):
+    table = make_table({"x": [10] * 100, "rare": ["<2"] * 100, "fat": rng.uniform(1.9, 2.1, 100)})
+    assert derive(table, of="(x + rare) / fat")[0].estimate == pytest.approx(5.5, abs=0.05)
+    assert derive(table, statistic="exceedance", of="rare", threshold=2)[0].estimate == 0
+
+
+def test_two_batches_give_a_wide_but_finite_interval(rng):
+    table = make_table({"x": reported(rng.lognormal(size=300), 0.7), "plate": [*"ab"] * 150})
+    result, _ = impute(table, batch="plate", derived=[{"of": "x"}])
+    assert 0.2 < result.derived[0].pooled[0].ci_low < 1.6 < result.derived[0].pooled[0].ci_high < 15
+    assert notices(result)["few_batches"] == ["plate"]

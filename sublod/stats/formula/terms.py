@@ -33,12 +33,21 @@ class Formula:
     offsets: list[Node]
     groupings: list[Grouping] = field(default_factory=list)  # those with a random intercept
     strata: list[Node] = field(default_factory=list)
+    sets: Grouping = ()  # strata so many that they are groups, and no variables
     knots: Mapping[Node, Floats] = field(default_factory=dict)  # of each spline, once they are set
 
     @property
     def parts(self) -> list[Node]:
         atoms = (atom for term in self.terms for atom in term)
-        return list(dict.fromkeys([self.response, *atoms, *self.offsets, *self.strata]))
+        return list(dict.fromkeys([self.response, *atoms, *self.offsets, *self.large_strata]))
+
+    @property
+    def large_strata(self) -> list[Node]:
+        return [] if self.sets else self.strata
+
+    @property
+    def grouped_by(self) -> list[Grouping]:
+        return [*self.groupings, self.sets] if self.sets else self.groupings
 
     @property
     def variables(self) -> list[str]:

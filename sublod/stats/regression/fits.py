@@ -45,7 +45,7 @@ def separation(design: Design, drift: Floats) -> ModelError:
     size = np.nan_to_num(np.abs(drift[..., 0]) * design.x.std(axis=2)).max(axis=0)
     return ModelError(
         f"{design.names[size.argmax()]} has no finite estimate: it separates the outcomes, as a "
-        "group with no events does. Merge rare groups, or take the term out."
+        "group with no events does, or has extreme values. Merge rare groups, or take the term out."
     )
 
 

@@ -6,6 +6,8 @@ x-sublod: &sublod
   restart: unless-stopped
   environment:
     SUBLOD_REDIS_URL: redis://redis:6379/0
+    SUBLOD_WEBHOOK_ALLOW: ${SUBLOD_WEBHOOK_ALLOW:-}
+    SUBLOD_WEBHOOK_SECRET: ${SUBLOD_WEBHOOK_SECRET:-}
   depends_on:
     redis:
       condition: service_healthy

@@ -9,6 +9,7 @@ from sublod.store.changes import Changes
 from sublod.store.connection import connect
 from sublod.store.datasets import Datasets
 from sublod.store.jobs import Jobs
+from sublod.store.mappings import Mappings
 from sublod.store.queue import make_celery
 
 
@@ -18,6 +19,7 @@ class Backend:
         self.redis = redis = connect(settings.redis_url)
         self.datasets = Datasets(redis, settings.retention_seconds)
         self.jobs = Jobs(redis, settings.retention_seconds)
+        self.mappings = Mappings(redis)
         self.changes = Changes(settings.redis_url)
         self.celery = make_celery(settings.redis_url)
 

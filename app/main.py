@@ -11,7 +11,8 @@ from fastapi_offline import FastAPIOffline
 from app import bodies, problems
 from app.backend import Backend
 from app.body_limit import BodyLimit
-from app.routes import datasets, health, jobs, outputs, pooling
+from app.routes import datasets, health, jobs, mappings, outputs, pooling
+from app.webhooks import Sender
 from sublod import __version__
 from sublod.settings import Settings
 
@@ -27,9 +28,12 @@ def create_app(settings: Settings) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        listener = asyncio.create_task(backend.changes.listen())
+        tasks = [asyncio.create_task(backend.changes.listen())]
+        if settings.webhook_allow:
+            tasks.append(asyncio.create_task(Sender(backend).run()))
         yield
-        listener.cancel()
+        for task in tasks:
+            task.cancel()
 
     app = FastAPIOffline(
         title="sublod",
@@ -43,7 +47,7 @@ def create_app(settings: Settings) -> FastAPI:
     app.state.backend = backend
     app.add_middleware(BodyLimit, megabytes=settings.max_upload_mb)
     problems.install(app)
-    for resource in (datasets, jobs, outputs, pooling, health):
+    for resource in (datasets, mappings, jobs, outputs, pooling, health):
         app.include_router(resource.router)
     app.add_api_route("/", lambda: RedirectResponse("docs"), include_in_schema=False)
     bodies.add_definitions(app)

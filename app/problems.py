@@ -49,8 +49,8 @@ def _problem(error: Exception, settings: Settings) -> Problem:
     match error:
         case ProblemError():
             return error.problem
-        case InputError(code=code, field=field, column=column, row=row):
-            return Problem.of(422, code, str(error), field=field, column=column, row=row)
+        case InputError():
+            return Problem.refusing(error)
         case RequestValidationError():
             causes = [_cause(fault) for fault in error.errors()[:_MOST_CAUSES]]
             first = causes[0].model_dump()

@@ -15,10 +15,9 @@ import numpy as np
 
 from benchmarks.designs import as_csv, below_quantile
 from sublod.analyses.direct import impute_here
-from sublod.schemas.datasets import DatasetOptions
 from sublod.schemas.jobs import ImputeOptions
 from sublod.stats.arrays import Floats
-from sublod.tables.build import table_from_csv
+from sublod.tables.reading import table_from_file
 
 
 def measure(path: Path, mask: int | None) -> Floats:
@@ -28,7 +27,7 @@ def measure(path: Path, mask: int | None) -> Floats:
     shares = np.random.default_rng([2027, mask or 0]).uniform(0.1, 0.5, len(truth))
     masked = {f"v{j}": below_quantile(x, shares[j]) for j, x in enumerate(truth)}
     use_given = mask is None and given != path and given.exists()
-    table = table_from_csv(given.read_bytes() if use_given else as_csv(masked), DatasetOptions())
+    table = table_from_file(given.read_bytes() if use_given else as_csv(masked))
     start = time.process_time()
     _, imputations = impute_here(ImputeOptions(kind="impute", seed=1), table)
     seconds, hidden = time.process_time() - start, np.array([c.unknown for c in table.columns])

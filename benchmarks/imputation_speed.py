@@ -11,9 +11,8 @@ import numpy as np
 from benchmarks.designs import Columns, as_csv, bivariate, gaussian_table
 from benchmarks.timing import job, one_core_service, peer, seconds
 from sublod.analyses.direct import impute_here
-from sublod.schemas.datasets import DatasetOptions
 from sublod.schemas.jobs import ImputeOptions
-from sublod.tables.build import table_from_csv
+from sublod.tables.reading import table_from_file
 
 EQUAL_WORK = {"kind": "impute", "m": 10, "iterations": 10, "seed": 1}
 
@@ -24,7 +23,7 @@ def upload(client: httpx.Client, data: bytes) -> str:
 
 def compare(client: httpx.Client, columns: Columns, mice_repeats: int) -> None:
     data, (first, second, *_) = as_csv(columns), columns
-    table, dataset = table_from_csv(data, DatasetOptions()), upload(client, data)
+    table, dataset = table_from_file(data), upload(client, data)
     default = {"kind": "impute", "seed": 1, "analyses": [{"formula": f"{second} ~ {first}"}]}
     mice, _ = peer(data, "mice_tobit.R", 10, 10, mice_repeats)
     actions = (

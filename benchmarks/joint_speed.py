@@ -12,10 +12,9 @@ from benchmarks.imputation_speed import upload
 from benchmarks.timing import job, one_core_service, peer, seconds
 from sublod.analyses.direct import impute_here
 from sublod.analyses.impute import Impute
-from sublod.schemas.datasets import DatasetOptions
 from sublod.schemas.jobs import ImputeOptions
 from sublod.stats.imputation.variables import Stretch
-from sublod.tables.build import table_from_csv
+from sublod.tables.reading import table_from_file
 
 REQUEST = {"kind": "impute", "method": "joint", "m": 10, "iterations": 20, "seed": 1}
 
@@ -27,7 +26,7 @@ if __name__ == "__main__":
     with one_core_service() as client:
         for rows, columns in ((1000, 10), (2000, 30)):
             data = as_csv(gaussian_table(rng, rows, columns))
-            table, theirs = table_from_csv(data, DatasetOptions()), peer(data, "mcmcglmm.R", 200)[0]
+            table, theirs = table_from_file(data), peer(data, "mcmcglmm.R", 200)[0]
             sampler = Impute(options, table).second.sampler
             actions = (
                 partial(sampler.run, None, Stretch(0, 20, 10), rng, lambda done: None, 0),

@@ -20,10 +20,9 @@ from benchmarks.timing import job, one_core_service, peer, seconds
 from sublod.analyses.direct import run_here
 from sublod.analyses.kinds import ON_A_TABLE
 from sublod.analyses.selection import select_fit
-from sublod.schemas.datasets import DatasetOptions
 from sublod.schemas.jobs import FitOptions
 from sublod.stats.likelihood.linear import LinearFit
-from sublod.tables.build import table_from_csv
+from sublod.tables.reading import table_from_file
 
 
 def tobit_table(rng: np.random.Generator, rows: int, predictors: int) -> Columns:
@@ -35,7 +34,7 @@ def tobit_table(rng: np.random.Generator, rows: int, predictors: int) -> Columns
 def compare(
     client: httpx.Client, name: str, data: bytes, theirs: float, repeats: int, **request: Any
 ) -> Any:
-    table = table_from_csv(data, DatasetOptions())
+    table = table_from_file(data)
     options = ON_A_TABLE[request["kind"]][0](**request)
     dataset = client.post("/v1/datasets", files={"file": data}).json()["id"]
     actions = [

@@ -16,7 +16,7 @@ from sublod.examples.simulators import Simulation, bumps, radio
 from sublod.schemas.datasets import DatasetIn
 from sublod.schemas.jobs import TrainOptions
 from sublod.stats.arrays import Floats
-from sublod.tables.build import table_from_json
+from sublod.tables.reading import table_from_json
 
 NEW_ROWS = 2000
 # The rows to train on, and a simulator of (generator, rows, run). Each run has its own network.

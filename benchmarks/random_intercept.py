@@ -15,7 +15,7 @@ from benchmarks.timing import peer, seconds
 from sublod.analyses.direct import impute_here
 from sublod.analyses.impute import Impute
 from sublod.analyses.model import ImputationModel
-from sublod.schemas.datasets import DatasetOptions
+from sublod.schemas.datasets import Mapping
 from sublod.schemas.jobs import ImputeOptions
 from sublod.stats.arrays import Floats
 from sublod.stats.imputation.mixing import judge_mixing
@@ -25,7 +25,7 @@ from sublod.stats.imputation.one_analyte import (
     LOG_RESIDUAL_VARIANCE,
 )
 from sublod.stats.imputation.variables import Stretch
-from sublod.tables.build import table_from_csv
+from sublod.tables.reading import table_from_file
 
 SWEEPS, BURN_IN = 100_000, 500
 READING = {
@@ -53,7 +53,7 @@ if __name__ == "__main__":
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     data, options = Path(sys.argv[1]).read_bytes(), ImputeOptions.model_validate(REQUEST)
     their_seconds, theirs = peer(data, "random_intercept.R", SWEEPS)
-    table = table_from_csv(data, DatasetOptions.model_validate(READING))
+    table = table_from_file(data, Mapping.model_validate(READING))
     rounds, rng = Impute(options, table).second, np.random.default_rng(1)
     run = partial(rounds.sampler.run, None, Stretch(BURN_IN, SWEEPS, 1), rng, lambda done: None, 0)
     draws = parameters(run().trace[:, 0], rounds.model)

@@ -19,7 +19,7 @@ from sublod.schemas.datasets import DatasetIn
 from sublod.schemas.jobs import ImputeOptions
 from sublod.stats.selective.iteration import Iteration, choose_cells, known_values
 from sublod.stats.selective.settings import Settings, Variant
-from sublod.tables.build import table_from_json
+from sublod.tables.reading import table_from_json
 
 ITERATIONS = 2
 

@@ -16,8 +16,7 @@ from benchmarks.designs import DESIGNS, Columns, as_csv
 from benchmarks.studies import STUDIES
 from sublod.analyses.direct import run_here
 from sublod.analyses.kinds import ON_A_TABLE
-from sublod.schemas.datasets import DatasetOptions
-from sublod.tables.build import table_from_csv
+from sublod.tables.reading import table_from_file
 
 ALL = DESIGNS | STUDIES
 
@@ -55,7 +54,7 @@ def simulate(name: str, run: int) -> tuple[dict[str, Any], bool]:
     options = ON_A_TABLE[design.kind][0].model_validate(
         request | {"kind": design.kind, "seed": run}
     )
-    result = json.loads(run_here(options, table_from_csv(data, DatasetOptions()))["result"])
+    result = json.loads(run_here(options, table_from_file(data))["result"])
     if design.kind == "correlate":
         pairs = result["pairs"]
         return {f"{p['x']}, {p['y']}": p for p in pairs}, not any(p["error"] for p in pairs)

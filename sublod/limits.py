@@ -2,6 +2,10 @@
 
 CELLS = 20_000_000
 COLUMNS = 5_000
+SHEET_COLUMNS = 16_384  # of a file, in which they may be samples or flags
+UNZIPPED_BYTES = 2**30
+WORKBOOK_CELLS = 5_000_000  # read or written
+MAPPING_BYTES = 1_000_000  # of a saved one
 IMPUTATIONS = 1_000
 ITERATIONS = 10_000
 FILLS = 100_000_000  # imputations times unknown cells

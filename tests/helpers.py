@@ -4,13 +4,18 @@ import json
 import time
 
 import numpy as np
+import openpyxl
+import pytest
 
 from benchmarks.designs import as_csv, gaussian_table
 from sublod.analyses.direct import impute_here, run_here
 from sublod.analyses.kinds import ON_A_TABLE
-from sublod.schemas.datasets import DatasetIn
+from sublod.errors import InputError
+from sublod.schemas.datasets import DatasetIn, Mapping
 from sublod.schemas.jobs import ImputeOptions
-from sublod.tables.build import table_from_json
+from sublod.tables.export.frames import as_read, completed, stacked
+from sublod.tables.export.writers import write
+from sublod.tables.reading import table_from_file, table_from_json
 
 
 def make_table(columns, **options):
@@ -91,3 +96,43 @@ class Api:
         """A job in four tasks, which each take about a millisecond an iteration."""
         dataset = self.upload(as_csv(gaussian_table(np.random.default_rng(0), 1500, 12)))
         return self.submit(wait=0, dataset=dataset["id"], m=4, iterations=iterations, seed=5)
+
+
+def stacked_csv(table, imputations, original=False):
+    return b"".join(write("csv", {"": stacked(table, imputations, False, original)}))
+
+
+def completed_csv(table, imputations):
+    return b"".join(write("csv", {"": completed(table, imputations, False, None)}))
+
+
+def read(data, limits="", **mapping):
+    data = data.encode() if isinstance(data, str) else data
+    return table_from_file(data, Mapping(**mapping), limits.encode())
+
+
+def cells(table, *names):
+    """Columns as an export would write them."""
+    found = {name: as_read(table.by_name[name]).to_list() for name in names or table.by_name}
+    return found[names[0]] if len(names) == 1 else found
+
+
+def refusal(data, limits="", **mapping):
+    with pytest.raises(InputError) as caught:
+        read(data, limits, **mapping)
+    return caught.value
+
+
+def workbook(**sheets):
+    """A cell is a value, or a pair of a value and its number format."""
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for i, row in enumerate(rows, 1):
+            for j, cell in enumerate(row, 1):
+                value, code = cell if isinstance(cell, tuple) else (cell, None)
+                written = sheet.cell(i, j, value)
+                written.number_format = code or written.number_format
+    book.save(file)
+    return file.getvalue()

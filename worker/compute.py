@@ -29,7 +29,7 @@ def compute(lease: Lease, units: Units, jobs: Jobs, progress: Progress) -> list[
     except (RedisError, MemoryError, BrokenPipeError):
         raise
     except InputError as error:
-        problem = Problem.of(422, error.code, str(error), field=error.field, column=error.column)
+        problem = Problem.refusing(error)
     except NotFoundError as error:
         problem = Problem.of(410, "input_deleted", f"Its input was deleted. {error}")
     except FormatError as error:

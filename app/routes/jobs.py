@@ -5,22 +5,27 @@ from collections.abc import AsyncIterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Response
+from fastapi import APIRouter, Depends, Query, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.sse import EventSourceResponse
 from redis.exceptions import RedisError
 
 from app.backend import Backend, UsesBackend
 from app.bodies import JsonBody, JsonBytes, describe
+from app.idempotency import REPLAYED, IdempotencyKey, once_for
+from app.listing import JobFilters
+from app.uploads import with_saved
 from app.waiting import Prefer, follow, wait_for, with_links
+from app.webhooks import require_allowed
 from sublod.analyses.inputs import pooling_inputs, table_inputs
 from sublod.analyses.prediction_inputs import prediction_inputs
 from sublod.errors import InputError
+from sublod.schemas.common import Page
 from sublod.schemas.datasets import EXAMPLE_DATASET
 from sublod.schemas.jobs import Job, JobRequest
 from sublod.store.connection import NotFoundError
 from sublod.store.queue import send
-from sublod.tables.build import table_from_json
+from sublod.tables.reading import table_from_json
 from sublod.tables.table import Table
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
@@ -53,14 +58,24 @@ _CONTENT = {
 
 @router.post("", status_code=202, openapi_extra=describe({"application/json": _CONTENT}))
 async def submit_job(
-    body: JsonBytes, response: Response, backend: UsesBackend, prefer: Prefer = None
+    body: JsonBytes,
+    response: Response,
+    backend: UsesBackend,
+    prefer: Prefer = None,
+    key: IdempotencyKey = None,
 ) -> Job:
     """Start a job. A request that cannot work is refused now, with 422."""
-    job = await run_in_threadpool(_accept, body, backend)
+    job = await run_in_threadpool(_accept, body, key, response, backend)
     response.headers["Location"] = job.links["self"]
     with suppress(RedisError, NotFoundError):  # it is accepted, so its id must reach the client
         return await wait_for(backend, job.id, prefer, response)
     return job
+
+
+@router.get("")
+def list_jobs(filters: Annotated[JobFilters, Query()], backend: UsesBackend) -> Page[Job]:
+    found = backend.jobs.newest_first(filters.cursor, filters.reference)
+    return filters.page((own, with_links(job)) for own, job in found)
 
 
 @router.get("/{id}")
@@ -94,9 +109,15 @@ def delete_job(id: str, backend: UsesBackend) -> Job | Response:
     return Response(status_code=204)
 
 
-def _accept(body: bytes, backend: Backend) -> Job:
+def _accept(body: bytes, key: str | None, response: Response, backend: Backend) -> Job:
+    once = once_for(key, body)
+    if job := backend.jobs.earlier(once):
+        response.headers.update(REPLAYED)
+        return with_links(job)
     request = _REQUEST.parse(body)
-    job, units = backend.jobs.create(request.kind, _inputs(request, backend))
+    if request.webhook:
+        require_allowed(request.webhook, backend.settings)
+    job, units = backend.jobs.create(request.kind, _inputs(request, backend), request, once)
     send(backend.celery, units)
     return with_links(job)
 
@@ -109,6 +130,8 @@ def _inputs(request: JobRequest, backend: Backend) -> dict[str, bytes]:
     with _named_in("dataset"):
         given = request.dataset
         dataset = backend.datasets.table(given) if isinstance(given, str) else given
+    if not isinstance(dataset, Table):
+        dataset = with_saved(dataset, backend)
     if request.kind == "predict":
         with _named_in("model"):
             _require(backend.jobs.get(request.model), "train", "model", "no_model")

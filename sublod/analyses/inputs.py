@@ -15,7 +15,7 @@ from sublod.schemas.jobs import (
     DescribeOptions,
     FitOptions,
     ImputeOptions,
-    PoolRequest,
+    PoolOptions,
     PredictOptions,
     TableOptions,
     TrainOptions,
@@ -56,9 +56,10 @@ def table_inputs(request: TableOptions, table: Table) -> dict[str, bytes]:
     return {"request": pack(accept(request, table)), "table": pack(table)}
 
 
-def pooling_inputs(request: PoolRequest, load: Load) -> dict[str, bytes]:
+def pooling_inputs(request: PoolOptions, load: Load) -> dict[str, bytes]:
     check_pooling(request, *load_inputs(ImputeOptions, request.imputation, load))
-    return {"request": pack(request)}
+    options = PoolOptions(**{name: getattr(request, name) for name in PoolOptions.model_fields})
+    return {"request": pack(options)}
 
 
 def set_name(number: int) -> str:

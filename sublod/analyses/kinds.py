@@ -36,7 +36,7 @@ ON_A_TABLE: dict[str, tuple[type[jobs.TableOptions], Callable[[Any, Table], Runn
 
 def load_runner(kind: str, job: str, load: Load) -> Runner:
     if kind == "pool":
-        return Pool(unpack(jobs.PoolRequest, load(job, "request")), load)
+        return Pool(unpack(jobs.PoolOptions, load(job, "request")), load)
     if kind == "predict":
         request, table = load_inputs(jobs.PredictOptions, job, load)
         return Predict(request, table, load(request.model, "model"))

@@ -18,7 +18,7 @@ from sublod.analyses.usable import obstacle, varying
 from sublod.errors import InputError
 from sublod.schemas.analyses import Questions
 from sublod.schemas.common import Notice
-from sublod.schemas.jobs import ImputeOptions, PoolRequest
+from sublod.schemas.jobs import ImputeOptions, PoolOptions
 from sublod.stats.formula.terms import MOST_TERMS
 from sublod.stats.imputation.schedule import FEWEST_IMPUTATIONS
 from sublod.tables.table import Column, NumberColumn, Table, TextColumn, name_list, resolve_names
@@ -196,7 +196,7 @@ def _require_size(options: ImputeOptions, plan: Plan, table: Table) -> None:
         raise InputError("job_too_large", message, field="derived")
 
 
-def with_questions(source: ImputeOptions, request: PoolRequest) -> ImputeOptions:
+def with_questions(source: ImputeOptions, request: PoolOptions) -> ImputeOptions:
     """The impute job that would have answered a pool job."""
     method = "auto" if source.method == "chained" else source.method
     seed = source.seed if request.seed is None else request.seed
@@ -204,7 +204,7 @@ def with_questions(source: ImputeOptions, request: PoolRequest) -> ImputeOptions
     return source.model_copy(update=asked | {"method": method, "seed": seed, "verdict": False})
 
 
-def check_pooling(request: PoolRequest, source: ImputeOptions, table: Table) -> None:
+def check_pooling(request: PoolOptions, source: ImputeOptions, table: Table) -> None:
     if source.m == 1:
         message = "Pooling needs 2 or more imputations, and that job has 1."
         raise InputError("too_few_imputations", message, field="imputation")

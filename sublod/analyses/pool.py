@@ -11,7 +11,7 @@ from sublod.analyses.stages import Done, Load, Progress, Runner, Split
 from sublod.analyses.support import Stored
 from sublod.codec import unpack
 from sublod.schemas.common import Notice
-from sublod.schemas.jobs import ImputeOptions, PoolRequest
+from sublod.schemas.jobs import ImputeOptions, PoolOptions
 from sublod.schemas.results import ImputationUsed, PooledResult, PoolResult
 from sublod.tables.filled import Imputations
 
@@ -26,7 +26,7 @@ _ABOUT_ANSWERS = (
 
 
 class Pool(Runner):
-    def __init__(self, request: PoolRequest, load: Load) -> None:
+    def __init__(self, request: PoolOptions, load: Load) -> None:
         self.request, self._load = request, load
         self.options, self.table = load_inputs(ImputeOptions, request.imputation, load)
         self.again = Impute(with_questions(self.options, request), self.table)

@@ -47,7 +47,7 @@ def warm_up() -> None:
 
     first = jobs.ImputeOptions(kind="impute", seed=0, m=4, iterations=10, analyses=analyses)
     run("impute", _FIRST, table_inputs(first, table))
-    pool = jobs.PoolRequest(kind="pool", imputation=_FIRST, analyses=analyses)
+    pool = jobs.PoolOptions(kind="pool", imputation=_FIRST, analyses=analyses)
     run("pool", "next", pooling_inputs(pool, load))
     for options in (
         jobs.FitOptions(kind="fit", seed=0, formula="log(y) ~ 1"),

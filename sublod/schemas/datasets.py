@@ -1,70 +1,29 @@
 """A table with its limits of detection, and the summary of how it was read."""
 
+from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Discriminator, Field, StrictBool, Tag, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from sublod.schemas.common import Notice, Number, Request
+from sublod.schemas.arrangement import Arrangement
+from sublod.schemas.cells import Cell, Code, ColumnReference, Limit
+from sublod.schemas.common import Notice, Number, Problem, Request
 
 Role = Literal["analyte", "covariate", "factor", "identifier", "flag", "limit"]
 ScaleChoice = Literal["auto", "log", "identity"]
-
-
-class Interval(Request):
-    """A value known to lie between two ends. A null end is open."""
-
-    lower: Number | None = None
-    upper: Number | None = None
-
-
-class ColumnReference(Request):
-    column: str
-
-
-def _shape(value: Any) -> str:
-    """The branch of a union to check, so that an error speaks of that branch alone."""
-    for kind, tag in ((str, "<text>"), (bool, "<boolean>"), (list, "<list>")):
-        if isinstance(value, kind):
-            return tag
-    if isinstance(value, int) and abs(value) > 2**53:  # an identifier that no float holds
-        return "<integer>"
-    return "<object>" if isinstance(value, dict | BaseModel) else "<number>"
-
-
-def _one_of(wanted: str) -> Discriminator:
-    return Discriminator(_shape, custom_error_type="shape", custom_error_message=f"Give {wanted}")
-
-
-_Number = Annotated[Number, Tag("<number>")]
-_Text = Annotated[str, Tag("<text>")]
-_Boolean = Annotated[StrictBool, Tag("<boolean>")]
-Code = Annotated[_Number | _Text | _Boolean, _one_of("a number, text or a boolean")]
-Cell = Annotated[
-    _Number
-    | _Text
-    | _Boolean
-    | Annotated[int, Tag("<integer>")]
-    | Annotated[Interval, Tag("<object>")],
-    _one_of("a number, text, null, or an object with lower and upper"),
-]
-Limit = Annotated[
-    _Number
-    | Annotated[list[Number | None], Tag("<list>")]
-    | Annotated[ColumnReference, Tag("<object>")],
-    _one_of('a number, a list with one per row, or {"column": name}'),
-]
 
 
 class Flag(ColumnReference):
     """A column whose values say which results are censored."""
 
     nondetect: list[Code] = []
+    unquantified: list[Code] = []
     over_range: list[Code] = []
 
     @model_validator(mode="after")
     def _says_what_it_means(self) -> Self:
-        if not self.nondetect and not self.over_range:
-            raise ValueError("List the flag's values under nondetect or over_range")
+        if not (self.nondetect or self.unquantified or self.over_range):
+            raise ValueError("List the flag's values under nondetect, unquantified or over_range")
         return self
 
 
@@ -74,7 +33,7 @@ class Analyte(Request):
     uloq: Limit | None = Field(None, description="Upper limit of quantitation.")
     flag: Flag | None = None
     nondetect_codes: list[Code] = Field([], description="Cell values that mean below the LOD.")
-    unit: str | None = None
+    unit: str | None = Field(None, description="Results in other units are converted to it.")
     scale: ScaleChoice = Field("auto", description="The scale on which values are taken as normal.")
 
 
@@ -88,16 +47,38 @@ class Interference(Request):
 
 
 class DatasetOptions(Request):
-    analytes: dict[str, Analyte] = {}
+    analytes: dict[str, Analyte] = Field({}, description="By name; `*` stands for them all.")
     interference: Interference | None = None
     blank: Literal["missing", "nondetect"] | None = Field(
         None, description="What an empty cell means in a column that has a limit."
     )
     missing_codes: list[Code] = Field([], description="Further cell values that mean missing.")
+    negatives: Literal["measured", "nondetect"] = Field(
+        "measured", description="With `nondetect`, -5 means `<5`."
+    )
     decimal: Literal[".", ","] | None = Field(None, description="Settles numbers such as 1,234.")
     roles: dict[str, Literal["covariate", "factor", "identifier"]] = Field(
         {}, description="Overrides the role that a column would get."
     )
+
+
+class Mapping(Arrangement, DatasetOptions):
+    """How to read a table. What is left out is proposed from the table itself."""
+
+    def as_given(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_unset=True)
+
+    def over(self, base: "Mapping") -> "Mapping":
+        """`base` with the fields that are set here. Some add to its own, unless they are empty."""
+        given = {key: getattr(self, key) for key in self.model_fields_set & {*Mapping.model_fields}}
+        for key, own in given.items():
+            if own and key in ("analytes", "roles", "keep", "drop", "rename"):
+                given[key] = getattr(base, key) | own
+            elif own and key in ("skip", "exclude", "missing_codes"):
+                given[key] = list(dict.fromkeys([*getattr(base, key), *own]))
+            elif key == "flags":
+                given[key] = own.over(base.flags)
+        return base.model_copy(update=given)
 
 
 EXAMPLE_DATASET: dict[str, Any] = {
@@ -110,7 +91,7 @@ EXAMPLE_DATASET: dict[str, Any] = {
 }
 
 
-class DatasetIn(DatasetOptions):
+class DatasetIn(Mapping):
     """A table, by `columns` or by `rows`."""
 
     model_config = ConfigDict(json_schema_extra={"examples": [EXAMPLE_DATASET]})
@@ -141,3 +122,30 @@ class Dataset(BaseModel):
     n_rows: int
     columns: list[ColumnSummary]
     notices: list[Notice]
+
+
+class DatasetEntry(BaseModel):
+    id: str
+    n_rows: int
+    n_columns: int
+    created: datetime
+
+
+class Preview(BaseModel):
+    """How a table would be read. Nothing is stored."""
+
+    format: str
+    sheets: list[str] = Field(description="Those of a workbook.")
+    source: list[list[str]] = Field(description="The top left of the sheet, as it stands.")
+    mapping: dict[str, Any] = Field(description="Send it as the options, or save it under a name.")
+    n_rows: int | None = None
+    columns: list[ColumnSummary] = []
+    rows: list[list[str | None]] = Field([], description="The first ones, as they were read.")
+    notices: list[Notice] = []
+    error: Problem | None = Field(None, description="Why an upload would be refused, if it would.")
+
+
+class SavedMapping(BaseModel):
+    name: str
+    preset: bool = Field(description="A preset comes with the service, and cannot be changed.")
+    mapping: dict[str, Any]

@@ -1,7 +1,7 @@
 """Requests for work, and the job that tracks one."""
 
 from datetime import datetime
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import BaseModel, Discriminator, Field, StrictBool, Tag, model_validator
 
@@ -145,7 +145,22 @@ class DescribeOptions(TableOptions):
     confidence: Confidence = 0.95
 
 
-class WithDataset(Request):
+class Tracking(Request):
+    """The client's own marks on a job. They have no effect on its result."""
+
+    reference: Annotated[str, Field(min_length=1, max_length=200)] | None = Field(
+        None, description="Such as an order number, by which the job can be found."
+    )
+    labels: dict[
+        Annotated[str, Field(pattern=r"^[A-Za-z0-9_./-]{1,64}$")],
+        Annotated[str, Field(max_length=200)],
+    ] = Field({}, max_length=32)
+    webhook: Annotated[str, Field(min_length=1, max_length=2000)] | None = Field(
+        None, description="A URL that is told when the job ends. The operator must allow it."
+    )
+
+
+class WithDataset(Tracking):
     dataset: Annotated[
         Annotated[Id, Tag("<id>")] | Annotated[DatasetIn, Tag("<inline>")],
         Discriminator(lambda value: "<id>" if isinstance(value, str) else "<inline>"),
@@ -176,9 +191,7 @@ class PredictRequest(WithDataset, PredictOptions):
     """A stored model's predictions for new rows, with intervals."""
 
 
-class PoolRequest(Questions):
-    """New analyses of a finished imputation."""
-
+class PoolOptions(Questions):
     kind: Literal["pool"]
     imputation: Id = Field(description="The id of a successful impute job.")
     seed: Seed | None = Field(None, description="If it imputes again. Default: that job's seed.")
@@ -190,10 +203,24 @@ class PoolRequest(Questions):
         return self
 
 
+class PoolRequest(Tracking, PoolOptions):
+    """New analyses of a finished imputation."""
+
+
 TableRequest = ImputeRequest | FitRequest | CorrelateRequest | DescribeRequest | TrainRequest
 JobRequest = Annotated[TableRequest | PoolRequest | PredictRequest, Field(discriminator="kind")]
-KINDS = ("impute", "pool", "fit", "correlate", "describe", "train", "predict")
+Kind = Literal["impute", "pool", "fit", "correlate", "describe", "train", "predict"]
+KINDS = get_args(Kind)
 TABLES = {"impute": ("imputations", "completed"), "predict": ("completed",)}  # to download
+
+
+class Delivery(BaseModel):
+    """Of a job's webhook."""
+
+    url: str
+    status: Literal["pending", "delivered", "failed"] = "pending"
+    attempts: int = 0
+    error: str | None = Field(None, description="Of the last attempt.")
 
 
 class Job(BaseModel):
@@ -204,6 +231,9 @@ class Job(BaseModel):
     error: Problem | None
     created: datetime
     finished: datetime | None
+    reference: str | None = None
+    labels: dict[str, str] = {}
+    webhook: Delivery | None = None
     links: dict[str, str] = {}
 
     @property

@@ -1,32 +1,48 @@
 """Stored datasets. Each is one hash, with the blobs `summary` and `table`."""
 
 import uuid
+from collections.abc import Iterator
 
 from redis import Redis
 
 from sublod.codec import pack, unpack
-from sublod.schemas.datasets import Dataset
+from sublod.schemas.datasets import Dataset, DatasetEntry
 from sublod.store import blobs
 from sublod.store.connection import NotFoundError
+from sublod.store.records import Once, moment, newest_first, script
 from sublod.tables.table import Table, summarise
+
+_LISTED = ("created", "n_rows", "n_columns")
 
 
 class Datasets:
     def __init__(self, redis: Redis, retention_seconds: int | None) -> None:
         self.redis, self.retention_seconds = redis, retention_seconds
+        self._step = script(redis, "datasets")
 
-    def add(self, table: Table) -> Dataset:
+    def earlier(self, once: Once) -> Dataset | None:
+        id = once.key and once.settle(self._step(args=["earlier", "dataset", once.key]))
+        return self.summary(id) if id else None
+
+    def add(self, table: Table, once: Once | None = None) -> Dataset:
+        """Or the key's earlier dataset."""
+        id, once = uuid.uuid4().hex, once or Once()
         columns = [summarise(column) for column in table.columns]
-        dataset = Dataset(
-            id=uuid.uuid4().hex, n_rows=table.n_rows, columns=columns, notices=table.notices
-        )
-        key = _key(dataset.id)
-        blobs.upload(self.redis, key, {"table": pack(table), "summary": pack(dataset)})
-        if self.retention_seconds:
-            self.redis.expire(key, self.retention_seconds)
-        else:
-            self.redis.persist(key)
-        return dataset
+        dataset = Dataset(id=id, n_rows=table.n_rows, columns=columns, notices=table.notices)
+        blobs.upload(self.redis, _key(id), {"table": pack(table), "summary": pack(dataset)})
+        facts = self.retention_seconds or 0, table.n_rows, len(columns)
+        earlier = once.settle(self._step(args=["create", id, once.key, once.fingerprint, *facts]))
+        return self.summary(earlier) if earlier else dataset
+
+    def newest_first(self, cursor: str | None) -> Iterator[tuple[str, DatasetEntry]]:
+        """Each with the cursor that continues after it."""
+        for own, id, record in newest_first(self.redis, "dataset", _LISTED, cursor):
+            yield (
+                own,
+                DatasetEntry.model_validate(
+                    record | {"id": id, "created": moment(record["created"])}
+                ),
+            )
 
     def summary(self, id: str) -> Dataset:
         return unpack(Dataset, self._read(id, "summary"))
@@ -35,7 +51,7 @@ class Datasets:
         return unpack(Table, self._read(id, "table"))
 
     def delete(self, id: str) -> None:
-        if not self.redis.unlink(_key(id)):
+        if not self._step(args=["remove", id]):
             raise _not_found(id)
 
     def _read(self, id: str, name: str) -> bytes:

@@ -7,14 +7,14 @@
 -- sublod:queued          sorted set of ID/UNIT, by the time at which it was last sent
 -- sublod:taken           the latest such time of a unit that a worker has taken
 -- sublod:leases          sorted set of ID/UNIT, by the time at which its lease runs out
+-- sublod:webhooks        sorted set of ID, by the time at which its webhook is next to be sent
 --
 -- A unit is "N", which starts or merges into stage N, or "N.I", which is task I of stage N.
 
 local QUEUED, LEASES, TAKEN = 'sublod:queued', 'sublod:leases', 'sublod:taken'
-local clock = redis.call('TIME')
-local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
+local WEBHOOKS = 'sublod:webhooks'
 
-local function record(id) return 'sublod:job:' .. id end
+local function record(id) return key_of('job', id) end
 local function data(id) return 'sublod:data:' .. id end
 local function stage(id, n) return 'sublod:stage:' .. id .. ':' .. n end
 local function get(id, field) return redis.call('HGET', record(id), field) end
@@ -55,6 +55,7 @@ local function finish(id, status)
   redis.call('UNLINK', stage(id, n), stage(id, n + 1))
   if status ~= 'successful' then redis.call('UNLINK', data(id)) end
   set(id, 'status', status, 'finished', now)
+  if get(id, 'webhook') then redis.call('ZADD', WEBHOOKS, now, id) end
   if retention > 0 then
     redis.call('EXPIRE', record(id), retention)
     redis.call('EXPIRE', data(id), retention)
@@ -68,11 +69,17 @@ local function fail(id, problem)
   return finish(id, 'failed')
 end
 
-local steps = {}
-
-function steps.create(id, format, kind, retention)
-  set(id, 'format', format, 'kind', kind, 'status', 'accepted', 'progress', 0, 'created', now,
-    'stage', -1, 'retention', retention)
+-- The rest of the arguments are fields of the record. Returns the units to send, or what
+-- `earlier` does if another request with the key got here first.
+function steps.create(id, key, fingerprint, tag, ...)
+  local earlier = steps.earlier('job', key)
+  if earlier then
+    redis.call('UNLINK', data(id))
+    return earlier
+  end
+  set(id, 'status', 'accepted', 'progress', 0, 'stage', -1, ...)
+  enlist('job', id, tag)
+  remember('job', id, key, fingerprint)
   redis.call('PERSIST', data(id))
   return { enqueue(id, '0') }
 end
@@ -176,7 +183,32 @@ end
 
 function steps.remove(id)
   if active(id) then return 0 end
-  return redis.call('UNLINK', record(id), data(id))
+  redis.call('ZREM', WEBHOOKS, id)
+  redis.call('UNLINK', data(id))
+  return erase('job', id)
 end
 
-return steps[ARGV[1]](unpack(ARGV, 2))
+-- The jobs whose webhook is due. Should their sender die, they are due again after `lease`.
+function steps.due(most, lease)
+  local ids = {}
+  for _, id in ipairs(redis.call('ZRANGE', WEBHOOKS, '-inf', now, 'BYSCORE', 'LIMIT', 0, most)) do
+    if get(id, 'webhook') then
+      redis.call('ZADD', WEBHOOKS, now + lease, id)
+      table.insert(ids, id)
+    else
+      redis.call('ZREM', WEBHOOKS, id)
+    end
+  end
+  return ids
+end
+
+-- With a negative delay, there is no further attempt.
+function steps.attempted(id, delivery, delay)
+  if not redis.call('ZSCORE', WEBHOOKS, id) or not get(id, 'webhook') then return end
+  set(id, 'webhook', delivery)
+  if tonumber(delay) < 0 then
+    redis.call('ZREM', WEBHOOKS, id)
+  else
+    redis.call('ZADD', WEBHOOKS, now + delay, id)
+  end
+end

@@ -9,8 +9,9 @@ from redis import Redis
 from sublod.schemas.common import Problem
 from sublod.store import blobs
 from sublod.store.connection import NotFoundError
-from sublod.store.jobs import data_key, job_script
+from sublod.store.jobs import data_key
 from sublod.store.queue import QUEUE
+from sublod.store.records import script
 
 ATTEMPTS = 3
 _LOST = Problem.of(
@@ -43,7 +44,7 @@ class Units:
 
     def __init__(self, redis: Redis, lease_seconds: float) -> None:
         self.redis, self._lease_ms = redis, int(1000 * lease_seconds)
-        self._step = job_script(redis)
+        self._step = script(redis, "jobs")
 
     def claim(self, message: str) -> Lease | None:
         job, unit = message.split("/")

@@ -5,25 +5,24 @@ from dataclasses import replace
 import numpy as np
 
 from sublod.errors import InputError
+from sublod.schemas.cells import ColumnReference
 from sublod.schemas.common import Notice
-from sublod.schemas.datasets import (
-    Analyte,
-    ColumnReference,
-    DatasetIn,
-    DatasetOptions,
-    Flag,
-    Interference,
-    Limit,
-    Role,
-)
+from sublod.schemas.datasets import Analyte, DatasetOptions, Interference, Mapping, Role
 from sublod.stats.arrays import Floats
-from sublod.tables import roles
+from sublod.tables import roles, suspicions
 from sublod.tables.cells import Cells, encode, read_cells
-from sublod.tables.censoring import Limits, apply_limits, habits_of, mark, to_intervals
-from sublod.tables.csv_reader import read_csv
-from sublod.tables.grid import Grid
-from sublod.tables.json_reader import cell_text, read_json
+from sublod.tables.censoring import (
+    LOW_MARKS,
+    UNKNOWN,
+    Limits,
+    apply_limits,
+    habits_of,
+    to_intervals,
+)
+from sublod.tables.files.json_table import cell_text
+from sublod.tables.grid import ANY_LIMITS, LIMITS, Field, Grid
 from sublod.tables.levels import tidy_levels
+from sublod.tables.measurements import Measurements
 from sublod.tables.table import (
     Column,
     Habits,
@@ -37,42 +36,30 @@ from sublod.tables.tokens import Kind
 
 _ROLE_ADVICE = " Correct it, or list it under missing_codes, or give the column a role under roles."
 _PLAIN = Analyte()
-_LIMITS = ("lod", "loq", "uloq")
 
 
-def table_from_csv(data: bytes, options: DatasetOptions) -> Table:
-    return _Builder(read_csv(data), options).build()
-
-
-def table_from_json(dataset: DatasetIn) -> Table:
-    return _Builder(read_json(dataset), dataset).build()
-
-
-def table_by_habits(grid: Grid, options: DatasetOptions, habits: dict[str, Habits]) -> Table:
-    """Columns are read as those of another table were, so no row changes how another is read."""
-    return _Builder(grid, options, habits).build()
+def build_table(grid: Grid, mapping: Mapping, habits: dict[str, Habits] | None = None) -> Table:
+    """With the `habits` of another table's columns, no row changes how another is read."""
+    return _Builder(grid, mapping, habits or {}).build()
 
 
 class _Builder:
-    def __init__(
-        self, grid: Grid, options: DatasetOptions, habits: dict[str, Habits] | None = None
-    ) -> None:
-        self.habits, self.delta = habits or {}, options.interference and options.interference.delta
-        self.options, self.n, self.notices = options, grid.n_rows, list(grid.notices)
-        self.cells = read_cells(grid, options.decimal)
-        self.missing_codes = [cell_text(code) for code in options.missing_codes]
-        self.analytes = {self.find(n, "analytes"): spec for n, spec in options.analytes.items()}
+    def __init__(self, grid: Grid, options: Mapping, habits: dict[str, Habits]) -> None:
+        self.options, self.habits, self.notices = options, habits, list(grid.notices)
+        self.delta = options.interference and options.interference.delta
+        self.fields = {each.name: each for each in grid.fields}
+        self.cells, self.file_limits = _read(grid, options.decimal)
+        self.roles: dict[str, Role] = {self.find(n, "roles"): r for n, r in options.roles.items()}
         self.interfering = [
             self.find(name, "interference.columns")
             for name in (options.interference.columns if options.interference else [])
         ]
-        self.analytes = dict.fromkeys(self.interfering, _PLAIN) | self.analytes
-        self.roles: dict[str, Role] = {self.find(n, "roles"): r for n, r in options.roles.items()}
-        for name, spec in self.analytes.items():
-            for key in (*_LIMITS, "flag"):
-                if isinstance(reference := getattr(spec, key), ColumnReference):
-                    referred = self.find(reference.column, f"analytes.{name}.{key}")
-                    self.roles[referred] = "flag" if key == "flag" else "limit"
+        self.common = self.resolved("*", options.analytes.get("*", _PLAIN))
+        self.analytes = dict.fromkeys(self.interfering, self.common) | {
+            self.find(name, "analytes"): self.resolved(name, spec, self.common)
+            for name, spec in options.analytes.items()
+            if name != "*"
+        }
         for name in self.analytes.keys() & self.roles.keys():
             message = f"{name!r} is given both as an analyte and as a {self.roles[name]}."
             raise InputError("conflicting_roles", message, column=name)
@@ -80,86 +67,81 @@ class _Builder:
     def find(self, name: str, field: str) -> str:
         return resolve_name(name, self.cells, field)
 
-    def note(self, code: str, name: str, message: str) -> None:
-        self.notices.append(Notice(code=code, message=f"{name}: {message}", columns=[name]))
+    def resolved(self, name: str, spec: Analyte, base: Analyte = _PLAIN) -> Analyte:
+        """Over `base`, and with the columns' own names. Those columns get their roles."""
+        given = {key: value for key, value in spec if value != getattr(_PLAIN, key)}
+        for key, value in given.items():
+            if isinstance(value, ColumnReference):
+                column = self.find(value.column, f"analytes.{name}.{key}")
+                self.roles[column] = "flag" if key == "flag" else "limit"
+                given[key] = value.model_copy(update={"column": column})
+        return base.model_copy(update=given)
 
     def build(self) -> Table:
-        marked = {name: self.marked(cells) for name, cells in self.cells.items()}
-        raised = self.interference(marked)
-        columns: list[Column] = []
-        for name, cells in marked.items():
-            role = "analyte" if name in self.analytes else self.roles.get(name)
-            if role in ("analyte", "covariate") or (role is None and roles.holds_numbers(cells)):
-                columns.append(self.numbers(cells, raised if name in self.interfering else None))
-            else:
-                columns.append(self.text(cells, role))
-        if isinstance(columns[0], TextColumn) and columns[0].name not in self.roles:
-            roles.refuse_summary_rows(self.cells[columns[0].name])
-        self.require_blanks_explained(columns)
-        return Table(self.with_undeclared_flags(columns), self.notices, self.reading())
-
-    def reading(self) -> DatasetOptions:
-        """The options with the columns' own names and the delta used, less what is per row."""
-        analytes = {
-            name: spec.model_copy(
-                update={key: None for key in _LIMITS if isinstance(getattr(spec, key), list)}
-            )
-            for name, spec in self.analytes.items()
-        }
-        interference = (
-            Interference(delta=self.delta, columns=self.interfering) if self.delta else None
+        measured = {name: own for name in self.fields if (own := self.measured(name))}
+        limits = {name: own.limits() for name, own in measured.items()}
+        # A lab that marks some nondetects marks them all, so its own limits then censor nothing.
+        self.lab_marks = any(
+            own.cells.has(*LOW_MARKS) or own.flags_seen for own in measured.values()
         )
-        roles = {self.find(name, "roles"): role for name, role in self.options.roles.items()}
-        kept = self.options.model_dump(include={"blank", "missing_codes", "decimal"})
-        return DatasetOptions(analytes=analytes, interference=interference, roles=roles, **kept)
+        if self.options.interference:
+            raised = self.interference(measured, limits)
+            limits |= {name: limits[name]._replace(raised=raised) for name in self.interfering}
+        columns, lacking = [], []
+        for name in self.fields:
+            try:
+                columns.append(
+                    self.numbers(measured[name], limits[name])
+                    if name in measured
+                    else self.text(name)
+                )
+            except InputError as error:
+                if error.code != "missing_limit":
+                    raise
+                lacking.append(error)
+        if lacking:
+            raise _all_at_once(lacking)
+        self.require_blanks_explained(columns, limits)
+        self.notices += suspicions.about_columns(columns, {*self.analytes, *self.roles})
+        return Table(
+            self.with_undeclared_flags(columns), self.notices, self.reading(measured, limits)
+        )
 
-    def marked(self, cells: Cells) -> Cells:
-        """The cells with the user's codes and flags applied."""
-        spec = self.analytes.get(cells.name, _PLAIN)
-        cells = mark(cells, cells.matching(self.missing_codes), Kind.MISSING)
-        coded = cells.matching([cell_text(code) for code in spec.nondetect_codes])
-        cells = mark(cells, coded, Kind.NONDETECT)
-        if spec.flag:
-            cells = self.flagged(cells, spec.flag)
-        if self.options.blank == "nondetect" and _has_floor(spec, cells.name in self.interfering):
-            cells = mark(cells, cells.of(Kind.BLANK), Kind.NONDETECT)
-        return cells
-
-    def flagged(self, cells: Cells, flag: Flag) -> Cells:
-        flags = self.cells[self.find(flag.column, "flag")]
-        open_to_flags = cells.of(Kind.NUMBER, Kind.BLANK, Kind.MISSING)
-        listed = np.zeros(self.n, dtype=bool)
-        for codes, kind in ((flag.nondetect, Kind.NONDETECT), (flag.over_range, Kind.OVER_RANGE)):
-            hit = flags.matching([cell_text(code) for code in codes])
-            cells, listed = mark(cells, hit & open_to_flags, kind, keep_number=True), listed | hit
-        unlisted = ~listed & ~flags.of(Kind.BLANK, Kind.MISSING)
-        others = flags.text.filter(unlisted).str.to_uppercase().unique(maintain_order=True)
-        message = f"{flags.name!r} also holds {name_list(others.to_list())}"
-        if len(others) > 1 and not listed.any() and set(others) <= {"0", "1", "TRUE", "FALSE"}:
-            message = f"None of the listed flag values occurs, and {message}."
-            raise InputError("flag_never_matches", message, column=flags.name)
-        # One other value is the flag's word for a detect, unless blanks already are.
-        blank_detects = (flags.of(Kind.BLANK) & cells.of(Kind.NUMBER)).any()
-        if len(others) > 1 or (len(others) and (blank_detects or not listed.any())):
-            self.note("unlisted_flags", cells.name, f"{message}. Those rows count as detected.")
-        return cells
-
-    def interference(self, marked: dict[str, Cells]) -> Floats | None:
-        if self.options.interference is None:
+    def measured(self, name: str) -> Measurements | None:
+        """None for a column of text."""
+        field = self.fields[name]
+        role = "analyte" if name in self.analytes else self.roles.get(name)
+        if (role or field.role) not in (None, "analyte", "covariate"):
             return None
-        known = [
-            np.where(marked[name].of(Kind.NUMBER, Kind.ABOVE), marked[name].value, np.nan)
-            for name in self.interfering
-        ]
+        spec = self.analytes.get(name, _PLAIN if role else self.common)
+        own = Measurements(field, spec, self.options, self.cells, self.file_limits.get(name, {}))
+        own.apply_codes()
+        is_result = field.role == "analyte" or bool(field.beside.keys() - {"unit"})
+        if not role and not roles.holds_numbers(own.cells, is_result):
+            return None
+        own.cells.require_numbers(_ROLE_ADVICE)
+        if not role and (is_result or "*" in self.options.analytes):
+            self.analytes[name] = spec
+        if self.options.negatives == "nondetect" and role != "covariate":
+            own.read_negatives_as_limits()
+        elif name not in self.roles and spec.scale != "identity":
+            suspicions.refuse_codes_for_gaps(own.cells)
+        return own
+
+    def interference(self, measured: dict[str, Measurements], limits: dict[str, Limits]) -> Floats:
+        cells = {name: measured[name].cells for name in self.interfering}
+        known = [np.where(c.of(Kind.NUMBER, Kind.ABOVE), c.value, np.nan) for c in cells.values()]
         largest: Floats = np.fmax.reduce(known)
-        self.delta = self.delta or self.estimate_delta(marked, largest)
+        self.delta = self.delta or self.estimate_delta(cells, limits, largest)
         return largest - self.delta
 
-    def estimate_delta(self, marked: dict[str, Cells], largest: Floats) -> float:
+    def estimate_delta(
+        self, marked: dict[str, Cells], limits: dict[str, Limits], largest: Floats
+    ) -> float:
         """The maximum likelihood estimate. It errs low, so its limits still bound the truth."""
         delta = 0.0
-        for name in self.interfering:
-            cells, _ = apply_limits(marked[name], self.limits(marked[name], None))
+        for name, given in marked.items():
+            cells, _ = apply_limits(given, limits[name], self.habits_of(given, limits[name]))
             delta = max(delta, (largest - cells.value)[cells.of(Kind.NUMBER)].max(initial=0.0))
         if not delta:
             message = "No row has two different detects, so delta cannot be estimated. Give it."
@@ -168,58 +150,66 @@ class _Builder:
         self.notices.append(Notice(code="delta_estimated", message=message))
         return float(delta * (1 + 1e-9))  # the detect that set it stays above its limit
 
-    def limit(self, limit: Limit | None, field: str) -> Floats:
-        if isinstance(limit, ColumnReference):
-            cells = self.cells[self.find(limit.column, field)]
-            cells = mark(cells, cells.matching(self.missing_codes), Kind.MISSING)
-            cells.require_numbers()
-            return cells.value
-        if isinstance(limit, list) and len(limit) != self.n:
-            message = f"{field} has {len(limit)} limits, and the table has {self.n} rows."
-            raise InputError("wrong_length", message, field=field)
-        return np.full(self.n, np.array(limit, dtype=float))
+    def habits_of(self, cells: Cells, given: Limits) -> Habits:
+        habits = self.habits.get(cells.name) or habits_of(cells, given)
+        by_the_lab = self.lab_marks and cells.name in self.file_limits
+        return replace(habits, marks_low=True) if by_the_lab else habits
 
-    def limits(self, cells: Cells, raised: Floats | None) -> Limits:
-        name, spec = cells.name, self.analytes.get(cells.name, _PLAIN)
-        lod, loq, uloq = (self.limit(getattr(spec, k), f"analytes.{name}.{k}") for k in _LIMITS)
-        raised = np.full(self.n, np.nan) if raised is None else raised
-        return Limits(lod, loq, uloq, raised, self.habits.get(name) or habits_of(cells, lod))
-
-    def numbers(self, cells: Cells, raised: Floats | None) -> NumberColumn:
-        name, spec = cells.name, self.analytes.get(cells.name, _PLAIN)
-        cells.require_numbers(_ROLE_ADVICE)
-        given = self.limits(cells, raised)
-        lower, upper, notices = to_intervals(cells, given)
-        self.notices += notices
+    def numbers(self, measured: Measurements, given: Limits) -> NumberColumn:
+        cells, spec, name = measured.cells, measured.spec, measured.field.name
+        if self.options.blank == "nondetect" and _has_floor(given):
+            cells = cells.mark(cells.of(Kind.BLANK), Kind.NONDETECT)
+        habits = self.habits_of(cells, given)
+        lower, upper, notices = to_intervals(cells, given, habits)
         if spec.scale == "log":
             cells.refuse(upper <= 0, "not_positive", "{} has no logarithm, and scale is 'log'.")
-        if spec.scale != "identity" and (upper >= 0).all():
+        if spec.scale != "identity" and cells.has(Kind.INTERVAL) and (upper >= 0).all():
             lower[(lower == 0) & (upper > 0) & np.isfinite(upper)] = -np.inf  # (0, LOD) is <LOD
 
-        if (lower == upper).all():
+        if lower is not upper and (lower == upper).all():
             upper = lower  # stored once
         column = NumberColumn(
-            name, "analyte", lower, upper, spec.unit, spec.scale, habits=given.habits
+            name, "analyte", lower, upper, measured.unit, spec.scale, habits=habits
         )
-        if not column.censored.any():
-            return column if name in self.analytes else replace(column, role="covariate")
-        if (upper[column.censored] > 0).all() and (count := int((column.detected <= 0).sum())):
+        if not column.is_censored:
+            if not given.are_known and (doubt := suspicions.looks_substituted(column)):
+                measured.note("looks_substituted", doubt)
+            column = column if name in self.analytes else replace(column, role="covariate")
+        elif upper.min() <= 0 and (upper[column.censored] > 0).all() and spec.scale != "identity":
+            count = int((column.detected <= 0).sum())
             message = f"{count} zero or negative values were kept as measured. If they are codes, "
-            self.note("not_positive", name, message + "set nondetect_codes or missing_codes.")
+            measured.note("not_positive", message + "set nondetect_codes or missing_codes.")
+        self.notices += [*measured.notices, *notices]
         return column
 
-    def text(self, cells: Cells, role: Role | None) -> TextColumn:
-        present = ~cells.of(Kind.BLANK) & ~cells.matching(self.missing_codes)
-        codes = np.full(self.n, -1)
+    def text(self, name: str) -> Column:
+        cells, given = self.cells[name], self.fields[name].role
+        gaps = cells.matching([cell_text(code) for code in self.options.missing_codes])
+        present = (cells.text != "").fill_null(False).to_numpy() & ~gaps
+        codes = np.full(len(present), -1)
         codes[present], levels = encode(cells.text.filter(present))
-        role = role or roles.text_role(len(levels), int(present.sum()))
-        column = TextColumn(cells.name, role, codes, levels)
-        if role == "factor":
+        role = self.roles.get(name) or (given if given != "analyte" else None)
+        column = TextColumn(
+            name, role or roles.text_role(len(levels), int(present.sum())), codes, levels
+        )
+        if column.role == "factor":
             column, notices = tidy_levels(column)
             self.notices += notices
         return column
 
-    def require_blanks_explained(self, columns: list[Column]) -> None:
+    def reading(
+        self, measured: dict[str, Measurements], limits: dict[str, Limits]
+    ) -> DatasetOptions:
+        """The options that read new rows of the same kind, with the delta that was used."""
+        analytes = {name: _for_new_rows(measured[name], limits[name]) for name in self.analytes}
+        interference = (
+            Interference(delta=self.delta, columns=self.interfering) if self.delta else None
+        )
+        roles = {self.find(name, "roles"): role for name, role in self.options.roles.items()}
+        kept = self.options.model_dump(include={"blank", "missing_codes", "negatives", "decimal"})
+        return DatasetOptions(analytes=analytes, interference=interference, roles=roles, **kept)
+
+    def require_blanks_explained(self, columns: list[Column], limits: dict[str, Limits]) -> None:
         numeric = [column for column in columns if isinstance(column, NumberColumn)]
         if self.options.blank == "nondetect":
             for column in numeric:
@@ -232,7 +222,7 @@ class _Builder:
         if self.options.blank or any((c.censored & np.isfinite(c.upper)).any() for c in numeric):
             return
         for column in numeric:
-            if _has_floor(self.analytes.get(column.name, _PLAIN), column.name in self.interfering):
+            if _has_floor(limits[column.name]):
                 self.cells[column.name].refuse(
                     self.cells[column.name].of(Kind.BLANK) & column.missing,
                     "ambiguous_blank",
@@ -242,17 +232,56 @@ class _Builder:
 
     def with_undeclared_flags(self, columns: list[Column]) -> list[Column]:
         """What a flag means is never guessed, but its limits must not pass for measurements."""
-        flags = roles.undeclared_flags(columns, self.roles)
+        declared = {*self.roles, *(name for name, field in self.fields.items() if field.role)}
+        flags = roles.undeclared_flags(columns, declared)
         for index, column in enumerate(columns):
             flag = flags.get(column.name)
             if flag and isinstance(column, NumberColumn):
                 columns[index] = replace(column, undeclared_flag=flag)
                 message = (
-                    f"{flag!r} seems to mark its nondetects. Declare it as this analyte's flag."
+                    f"{column.name}: {flag!r} seems to mark its nondetects. "
+                    "Declare it as this analyte's flag."
                 )
-                self.note("undeclared_flag", column.name, message)
+                self.notices.append(
+                    Notice(code="undeclared_flag", message=message, columns=[column.name])
+                )
         return columns
 
 
-def _has_floor(spec: Analyte, interferes: bool) -> bool:
-    return spec.lod is not None or spec.loq is not None or interferes
+def _read(grid: Grid, decimal: str | None) -> tuple[dict[str, Cells], dict[str, dict[str, Cells]]]:
+    """The columns and their limits together, as all of them tell what a comma means."""
+    places = [(each, key) for each in grid.fields for key in ANY_LIMITS if key in each.beside]
+    beside = [Field(f"{each.name} {key}", each.beside[key], each.rows) for each, key in places]
+    cells = read_cells([*grid.fields, *beside], decimal, grid.typed)
+    limits: dict[str, dict[str, Cells]] = {}
+    for (field, key), own in zip(places, cells[len(grid.fields) :], strict=True):
+        limits.setdefault(field.name, {})[key] = own
+    return dict(zip(grid.names, cells, strict=False)), limits
+
+
+def _has_floor(given: Limits) -> bool:
+    return any(each is not UNKNOWN for each in (given.lod, given.loq, given.raised))
+
+
+def _for_new_rows(measured: Measurements, given: Limits) -> Analyte:
+    """Without what is given by row, and with the file's columns and constant limits."""
+    spec, references = measured.spec, measured.field.references
+    update: dict[str, object] = {}
+    for key in LIMITS:
+        values, own = getattr(given, key), getattr(spec, key)
+        if key in references:
+            update[key] = ColumnReference(column=references[key])
+        elif key in measured.field.beside and np.fmin.reduce(values) == np.fmax.reduce(values):
+            update[key] = float(np.fmin.reduce(values))
+        elif isinstance(own, list):
+            update[key] = None
+    if not spec.flag and (column := references.get("flag") or references.get("detected")):
+        update["flag"] = measured.flag_for(column)
+    return spec.model_copy(update=update)
+
+
+def _all_at_once(lacking: list[InputError]) -> InputError:
+    first, others = lacking[0], [str(each.column) for each in lacking[1:]]
+    example = 'Limits go under analytes, as in {"name": {"lod": 0.5}}, or in a table of limits.'
+    also = f" The same holds for {name_list(others, 40)}." if others else ""
+    return InputError(first.code, f"{first}{also} {example}", column=first.column, row=first.row)

@@ -1,4 +1,4 @@
-"""A table as plain text cells: the form that every reader produces."""
+"""A table as text, with one sample in each row: the form that every layout is brought into."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -8,38 +8,60 @@ import polars as pl
 from sublod import limits
 from sublod.errors import InputError
 from sublod.schemas.common import Notice
+from sublod.schemas.datasets import Role
+from sublod.stats.arrays import Ints
+
+LIMITS = ("lod", "loq", "uloq")
+ANY_LIMITS = (*LIMITS, "limit")
+
+
+@dataclass(frozen=True)
+class Field:
+    """A column, and what the file says about its cells.
+
+    `beside` may hold `flag`, `unit`, each of ANY_LIMITS, and their units as in `lod_unit`.
+    Each has a cell for every row, or one for them all.
+    """
+
+    name: str
+    text: pl.Series  # a blank is ""; null where the file has no cell at all
+    rows: Ints | None = None  # of the file, counted from 0 under its header
+    role: Role | None = None  # as far as the layout tells; `analyte` holds if it has numbers
+    beside: dict[str, pl.Series] = field(default_factory=dict)
+    references: dict[str, str] = field(default_factory=dict)  # those that are columns too
 
 
 @dataclass(frozen=True)
 class Grid:
-    names: list[str]
-    cells: pl.Series  # column after column, without surrounding spaces; a blank is ""
+    fields: list[Field]
     notices: list[Notice] = field(default_factory=list)
+    typed: bool = False
 
-    def __post_init__(self) -> None:
-        if not len(self.cells):
+    @property
+    def names(self) -> list[str]:
+        return [each.name for each in self.fields]
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.fields[0].text) if self.fields else 0
+
+    def require_sound(self) -> None:
+        if not self.n_rows:
             raise InputError("empty_table", "The table has no rows of data.")
+        require_size(self.n_rows, len(self.fields))
         name, count = Counter(self.names).most_common(1)[0]
         if count > 1:
-            raise InputError(
-                "duplicate_column", f"{count} columns are named {name!r}.", column=name
-            )
+            message = f"{count} columns are named {name!r}. Set tell_apart, or rename them."
+            raise InputError("duplicate_column", message, column=name)
         for name in {"", ".imp", ".id"} & set(self.names):
             message = f"A column cannot be named {name!r}. Rename it."
             raise InputError("reserved_name", message, column=name)
 
-    @property
-    def n_rows(self) -> int:
-        return len(self.cells) // len(self.names)
 
-    def column(self, index: int) -> pl.Series:
-        return self.cells.slice(index * self.n_rows, self.n_rows)
-
-
-def require_size(rows: int, columns: int) -> None:
-    if columns > limits.COLUMNS or rows * columns > limits.CELLS:
+def require_size(rows: int, columns: int, most_columns: int = limits.COLUMNS) -> None:
+    if columns > most_columns or rows * max(columns, 1) > limits.CELLS:
         raise InputError(
             "table_too_large",
             f"The table has {rows:,} rows and {columns:,} columns. "
-            f"The limits are {limits.COLUMNS:,} columns and {limits.CELLS:,} cells.",
+            f"The limits are {most_columns:,} columns and {limits.CELLS:,} cells.",
         )

@@ -7,18 +7,21 @@ import numpy as np
 import polars as pl
 
 from sublod.errors import InputError, cell_error
+from sublod.schemas.arrangement import Arrangement
+from sublod.schemas.cells import ColumnReference
 from sublod.schemas.datasets import (
     Analyte,
-    ColumnReference,
     DatasetIn,
     DatasetOptions,
     Interference,
+    Mapping,
 )
-from sublod.tables.build import table_by_habits
-from sublod.tables.export import as_read
-from sublod.tables.grid import Grid
-from sublod.tables.json_reader import read_json
+from sublod.tables.build import build_table
+from sublod.tables.export.frames import as_read
+from sublod.tables.files.json_table import json_columns
+from sublod.tables.grid import Field, Grid
 from sublod.tables.levels import find_level
+from sublod.tables.reading import table_from_json
 from sublod.tables.table import (
     Column,
     Layout,
@@ -34,19 +37,22 @@ from sublod.tables.table import (
 def new_rows(rows: Table | DatasetIn, layout: Layout) -> Table:
     """The columns take the model's names and levels. The rows' own options come before its."""
     own: DatasetOptions
+    if isinstance(rows, DatasetIn) and rows.model_fields_set & {*Arrangement.model_fields}:
+        rows = table_from_json(rows)
     if isinstance(rows, Table):
         _require_independent(rows, layout)
         grid, own = _grid_of(rows), rows.reading.model_copy(update={"decimal": "."})
     else:
         own = rows = rows.model_copy(update={"decimal": rows.decimal or layout.reading.decimal})
-        grid = read_json(rows)
+        grid = Grid([Field(*column) for column in json_columns(rows)])
     wanted = [*layout.units, *layout.levels]
     found = {match: name for name in reversed(wanted) if (match := match_name(name, grid.names))}
     if absent := [name for name in wanted if name not in found.values()]:
         message = f"The model needs {name_list(absent)}. A cell may be null if it is missing."
         raise InputError("missing_column", message, field="dataset", column=absent[0])
-    grid = replace(grid, names=[found.get(name, name) for name in grid.names])
-    table = table_by_habits(grid, _options(own, layout, grid.names), layout.habits)
+    grid = Grid([replace(each, name=found.get(each.name, each.name)) for each in grid.fields])
+    grid.require_sound()
+    table = build_table(grid, _options(own, layout, grid.names), layout.habits)
     notices = rows.notices if isinstance(rows, Table) else []
     notices = notices + [notice for notice in table.notices if notice not in notices]
     return Table([_as_trained(column, layout) for column in table.columns], notices)
@@ -72,26 +78,28 @@ def _grid_of(table: Table) -> Grid:
         else pl.Series([*column.levels, ""]).gather(column.codes)
         for column in table.columns
     ]
-    return Grid(list(table.by_name), pl.concat(cells).fill_null(""))
+    return Grid([Field(*column) for column in zip(table.by_name, cells, strict=True)])
 
 
-def _options(own: DatasetOptions, layout: Layout, names: list[str]) -> DatasetOptions:
+def _options(own: DatasetOptions, layout: Layout, names: list[str]) -> Mapping:
     trained, response = layout.reading, match_name(layout.response, names)
     analytes = {
         name: _within(trained.analytes[name], names)
         for name in layout.units
         if name in trained.analytes
     }
-    redeclared = {resolve_name(spelt, names, "analytes") for spelt in own.analytes}
-    for name in analytes.keys() - redeclared:
+    given_for = dict.fromkeys(layout.units, own.analytes["*"]) if "*" in own.analytes else {}
+    given_for |= {
+        resolve_name(n, names, "analytes"): s for n, s in own.analytes.items() if n != "*"
+    }
+    for name in analytes.keys() - given_for.keys():
         if (flag := trained.analytes[name].flag) and not analytes[name].flag:
             message = (
                 f"The model needs {flag.column!r}, which flags {name!r}. If the cells carry their "
                 "own marks instead, list that column under analytes."
             )
             raise InputError("missing_column", message, field="dataset", column=flag.column)
-    for spelt, spec in own.analytes.items():
-        name = resolve_name(spelt, names, "analytes")
+    for name, spec in given_for.items():
         given = {key: value for key, value in spec if value != getattr(Analyte(), key)}
         analytes[name] = analytes.get(name, Analyte()).model_copy(update=given)
     # As text, the response and the columns that the model does not use cannot fail the request.
@@ -100,11 +108,12 @@ def _options(own: DatasetOptions, layout: Layout, names: list[str]) -> DatasetOp
     analytes.pop(response or "", None)
     interference = _interference(own.interference, trained.interference, set(names) - {response})
     limited = {*analytes, *(interference.columns if interference else [])}
-    return DatasetOptions(
+    return Mapping(
         analytes=analytes,
         interference=interference,
         blank=own.blank or trained.blank or "missing",
         missing_codes=[*own.missing_codes, *trained.missing_codes],
+        negatives=own.negatives if "negatives" in own.model_fields_set else trained.negatives,
         decimal=own.decimal,
         roles={name: role for name, role in roles.items() if name not in limited},
     )

@@ -7,6 +7,7 @@ import numpy as np
 
 from sublod.schemas.datasets import Role
 from sublod.tables.cells import Cells
+from sublod.tables.censoring import HIGH_MARKS, LOW_MARKS
 from sublod.tables.filled import complete
 from sublod.tables.table import Column, NumberColumn, TextColumn
 from sublod.tables.tokens import Kind
@@ -24,20 +25,19 @@ _FLAG_NAME = re.compile(
     r"(?i:cen|cens|censored|censor|flag|qual|qualifier|nd|bdl|nondetect|remark(code)?|status)"
 )
 _GENERAL_WORD = re.compile(r"(status|remark|flag|qual)$", re.IGNORECASE)
-_SUMMARY_ROW = (
-    r"(?i)^(l?lo[dq]|uloq|mdl|[dr]l|(detection|reporting) limits?|total|sum|mean|median|average)"
-    r"\s*(:|[(\[].*)?$"
-)
 _MARK_OR_QUALIFIER = r"^[<>]|\d\s*(U|J|UJ)$"
 _NUMBER_AND_UNIT = r"^[<>]?\s*-?(\d*[.,]\d+\s*|\d+\s+)[\pL%°][^\s\d-]*\d?$"
+_MARKS = (*LOW_MARKS, *HIGH_MARKS, Kind.INTERVAL)
 _NUMBERED = (Kind.NUMBER, Kind.BELOW, Kind.ABOVE, Kind.INTERVAL)
 
 
-def holds_numbers(cells: Cells) -> bool:
+def holds_numbers(cells: Cells, is_result: bool) -> bool:
     """Whether a column is numeric. One that is partly numeric counts, and is then refused."""
+    if not cells.has(Kind.TEXT):
+        return is_result or not _numbers_are_labels(cells)
     numbered, text = cells.of(*_NUMBERED), cells.of(Kind.TEXT)
-    if not text.any():
-        return not _numbers_are_labels(cells)
+    if is_result and (numbered & ~np.isnan(cells.value)).any():
+        return True
     if _ID_NAME.search(cells.name) or _COUNTER_NAME.fullmatch(cells.name):
         return False
     texts = cells.text.filter(text).unique()
@@ -47,11 +47,11 @@ def holds_numbers(cells: Cells) -> bool:
 
 
 def _numbers_are_labels(cells: Cells) -> bool:
-    present = ~cells.of(Kind.BLANK, Kind.MISSING)
-    values = cells.value[present]
-    if not len(values) or cells.kind[present].any():
+    if cells.has(*_MARKS) or not cells.has(Kind.NUMBER):
         return False
-    whole, counter = not (values % 1).any(), _COUNTER_NAME.fullmatch(cells.name)
+    present = cells.of(Kind.NUMBER)
+    values = cells.value[present]
+    whole, counter = (values == np.floor(values)).all(), _COUNTER_NAME.fullmatch(cells.name)
     if counter and (whole or counter["sample"]) and cells.text.filter(present).is_unique().all():
         return True
     # 007, or more digits than a float holds
@@ -67,21 +67,9 @@ def text_role(levels: int, present: int) -> Role:
     return "identifier" if levels > MOST_LEVELS or mostly_unique else "factor"
 
 
-def refuse_summary_rows(first: Cells) -> None:
-    """A row of limits or totals, at the top or bottom of a table, would pass for a sample."""
-    labelled = first.text.str.contains(_SUMMARY_ROW).to_numpy() & first.text.is_unique().to_numpy()
-    labelled[4:-8] = False
-    first.refuse(
-        labelled,
-        "summary_row",
-        "{} looks like a row of limits or totals. Remove it and give limits under analytes. "
-        "If it is a sample, give this column a role under roles.",
-    )
-
-
 def undeclared_flags(columns: Sequence[Column], declared: Collection[str]) -> dict[str, str]:
     """Uncensored columns of numbers, each with a column that seems to mark its nondetects."""
-    plain = [c.name for c in columns if isinstance(c, NumberColumn) and not c.censored.any()]
+    plain = [c.name for c in columns if isinstance(c, NumberColumn) and not c.is_censored]
     place = {column.name: index for index, column in enumerate(columns)}
     found: dict[str, str] = {}
     for flag in columns:

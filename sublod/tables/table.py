@@ -46,6 +46,10 @@ class NumberColumn:
     def censored(self) -> Bools:
         return self.unknown & ~self.missing
 
+    @cached_property
+    def is_censored(self) -> bool:
+        return self.lower is not self.upper and bool(self.censored.any())
+
     @property
     def detected(self) -> Floats:
         return self.lower[~self.unknown]

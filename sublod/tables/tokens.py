@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 class Kind(IntEnum):
     NUMBER = 0
-    BELOW = 1  # <0.5
+    BELOW = 1  # <0.5, or <RL: under a reporting limit, detected or not
     ABOVE = 2  # >100
     INTERVAL = 3  # [0.5; 2]
-    NONDETECT = 4  # ND, with no number
+    NONDETECT = 4  # ND, or 0.5 U
     UNQUANTIFIED = 5  # <LOQ
     OVER_RANGE = 6  # >ULOQ
     BLANK = 7
@@ -30,17 +30,32 @@ class Token(NamedTuple):
 
 _WORDS = {
     Kind.NONDETECT: "nd bdl bld blod <lod <llod <dl <mdl <nd notdetected nondetect "
-    "nondetected undetected belowlod belowdetectionlimit",
-    Kind.UNQUANTIFIED: "<loq <lloq <ql blq bloq bql dnq",
-    Kind.OVER_RANGE: ">uloq >loq >ql alq aloq",
-    Kind.MISSING: "na #na nan null missing",
+    "nondetected undetected nonedetected belowlod belowdetection belowdetectionlimit "
+    "<detectionlimit <ld <ng <nwg nn oor< <oor",
+    Kind.BELOW: "<rl <mrl <lor <pql <rdl <ldr brl belowreportinglimit",
+    Kind.UNQUANTIFIED: "<loq <lloq <ql blq bloq bql dnq <lq <bg belowloq",
+    Kind.OVER_RANGE: ">uloq >loq >ql >ul alq aloq oor> >oor overrange tntc",
+    Kind.MISSING: "na #na nan null missing nt ns nm nottested notsampled notmeasured "
+    "notanalysed notanalyzed notreported",
 }
 _KIND_OF_WORD = {word: kind for kind, words in _WORDS.items() for word in words.split()}
-_DASHES = ("-", "--", ".", "\N{EN DASH}", "\N{EM DASH}")
+_DASHES = ("-", "--", "---", ".", "\N{EN DASH}", "\N{EM DASH}")
 _IGNORED_IN_WORDS = re.compile(r"[\s./_-]")
 _FULL_WIDTH = {0xFEE0 + code: code for code in range(0x21, 0x7F)}
 _SPELLINGS = _FULL_WIDTH | str.maketrans("\u2212\u2264\u2265\u00a0\u202f\u2009\u2019", "-<>   '")
-_MARKED = re.compile(r"(?:(?:nd ?)?(<)|(>))=? *(.+)")
+_NUMBER = r"([-+.,\d][-+.,\d e']*?)"
+_MARKS = [
+    (kind, re.compile(pattern.replace("#", _NUMBER)))
+    for kind, pattern in (
+        (Kind.BELOW, r"(?:n\.?d\.? ?)?<=? *#(?: ?u[jb]?)?"),
+        (Kind.BELOW, r"(?:n\.?d\.?|bdl|<lod|<mdl) ?[(\[] ?<? ?# ?[)\]]"),
+        (Kind.ABOVE, r">=? *#"),
+        (Kind.NONDETECT, r"# *(?:u[jb]?|nd)"),
+        (Kind.NUMBER, r"#(?: *j[bdh+-]?| +[bdeh]j?)"),
+        (Kind.NUMBER, r"= *#"),
+    )
+]
+_LONGEST = 100  # of a cell that is more than text
 _INTERVAL = re.compile(r"\[([^;]*);([^;]*)\]")
 
 
@@ -57,13 +72,14 @@ _FROM_POINT, _FROM_COMMA = str.maketrans("", "", ", '"), str.maketrans(",", ".",
 def read_token(text: str) -> Token:
     if not text:
         return Token(Kind.BLANK)
+    if len(text) > _LONGEST:
+        return Token(Kind.TEXT)
     plain = text.translate(_SPELLINGS).lower()
     if token := _numbered(Kind.NUMBER, plain):
         return token
-    if (marked := _MARKED.fullmatch(plain)) and (
-        token := _numbered(Kind.BELOW if marked[1] else Kind.ABOVE, marked[3])
-    ):
-        return token
+    for kind, pattern in _MARKS:
+        if (marked := pattern.fullmatch(plain)) and (token := _numbered(kind, marked[1].strip())):
+            return token
     if ends := _INTERVAL.fullmatch(plain):
         lower, upper = _end(ends[1], -math.inf), _end(ends[2], math.inf)
         if not math.isnan(lower) and not math.isnan(upper):
@@ -85,7 +101,7 @@ def _numbered(kind: Kind, text: str) -> Token | None:
 
 def _end(text: str, open_end: float) -> float:
     """The ends of an interval have no thousands separators, so either mark is the decimal one."""
-    if not text.strip():
+    if text.strip() in ("", "na", "nan", "n/a", "null", "-", str(open_end)):
         return open_end
     token = _numbered(Kind.NUMBER, text.strip().replace(",", "."))
     return token.by_point if token else math.nan

@@ -6,8 +6,16 @@ from hypothesis import strategies as st
 from benchmarks.designs import below_quantile, correlated, reported
 from benchmarks.studies import batches, visits
 from sublod.errors import InputError
-from sublod.tables.export import completed_csv, stacked_csv
-from tests.helpers import csv_rows, estimates, impute, make_table, notices, run
+from tests.helpers import (
+    completed_csv,
+    csv_rows,
+    estimates,
+    impute,
+    make_table,
+    notices,
+    run,
+    stacked_csv,
+)
 
 QUICK = {"m": 8, "iterations": 10}
 
@@ -86,12 +94,12 @@ def test_repeated_measures_of_an_exposure(rng, family):
 def test_removal_restores_the_values_and_keeps_the_covariate(rng, analytes):
     columns, clean = plates(rng, analytes=analytes)
     result, filled = impute(table := make_table(columns), batch="plate", remove_batch=True)
-    rows = csv_rows(b"".join(completed_csv(table, filled)).decode())
+    rows = csv_rows(completed_csv(table, filled).decode())
     logs, ill = np.log([float(row["v0"]) for row in rows]), columns["group"] == "ill"
     assert (logs - clean[0])[~table.by_name["v0"].unknown].std() < 0.15
     assert logs[ill].mean() - logs[~ill].mean() == pytest.approx(1, abs=0.17)
     assert notices(result)["batch_removed"] == [f"v{j}" for j in range(analytes)]
-    stacked = csv_rows(b"".join(stacked_csv(table, filled, True)).decode())
+    stacked = csv_rows(stacked_csv(table, filled, True).decode())
     assert {row["v0"] for row in stacked if row[".imp"] == "0"} == {""}
 
 

@@ -5,8 +5,7 @@ import pytest
 from sublod.analyses.estimates import analyse
 from sublod.analyses.models import read_model
 from sublod.schemas.analyses import Analysis
-from sublod.schemas.datasets import DatasetOptions
-from sublod.tables.build import table_from_csv
+from sublod.tables.reading import table_from_file
 from tests.helpers import impute
 from tests.reference.compare import assert_agrees_with_r, saved_imputations
 from tests.reference.generate import HERE
@@ -25,7 +24,7 @@ def test_fits_pooling_and_d1_agree_with_mice(r):
     "r", json.loads((HERE / "models.json").read_text()), ids=lambda r: r["formula"]
 )
 def test_complete_data_fits_agree_with_glm_coxph_lmer_and_glmer(r):
-    table = table_from_csv((HERE / "models.csv").read_bytes(), DatasetOptions())
+    table = table_from_file((HERE / "models.csv").read_bytes())
     (ours,) = impute(table, r["formula"], family=r["family"], m=2)[0].analyses
     rel = 1e-8 if not r["sds"] else 1e-5 if r["df"] else 1e-4
     assert [row.term for row in ours.pooled] == r["terms"]

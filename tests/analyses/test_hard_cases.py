@@ -9,8 +9,7 @@ from scipy import stats
 from benchmarks.designs import below_quantile, bivariate, panel, reported
 from sublod.codec import pack
 from sublod.errors import InputError
-from sublod.tables.export import completed_csv
-from tests.helpers import csv_rows, impute, make_table, notices
+from tests.helpers import completed_csv, csv_rows, impute, make_table, notices
 
 
 @pytest.fixture
@@ -69,7 +68,7 @@ def test_a_mostly_and_a_wholly_censored_column(rng, impute):
     )
     result, imputations = impute(table)
     assert (notices(result)["heavy_censoring"], notices(result)["not_estimable"]) == (["b"], ["c"])
-    rows = csv_rows(b"".join(completed_csv(table, imputations)).decode())
+    rows = csv_rows(completed_csv(table, imputations).decode())
     assert [row["c"] for row in rows] == ["<0.5"] * 100
     assert all(float(row["b"]) > 0 for row in rows)
     with pytest.raises(InputError, match="c cannot be analysed: it has no detected value"):
@@ -109,7 +108,7 @@ def test_a_factor_predicts_and_its_gaps_are_imputed(rng, impute):
     values = np.exp(3 * np.tile([0, 1, 2], 60) + 0.4 * rng.normal(size=180))
     table = make_table({"x": reported(values, 1), "site": np.where(np.arange(180) < 9, "", site)})
     _, imputations = impute(table)
-    rows = csv_rows(b"".join(completed_csv(table, imputations)).decode())
+    rows = csv_rows(completed_csv(table, imputations).decode())
     assert [row["site"] for row in rows] == list(site)
     assert np.log(imputations.by_name["x"].draws).mean() == pytest.approx(-0.32, abs=0.15)
 

@@ -8,9 +8,8 @@ from hypothesis import strategies as st
 from benchmarks.designs import reported
 from sublod.analyses.methods import METHODS
 from sublod.codec import pack
-from sublod.tables.export import completed_csv, stacked_csv
 from sublod.tables.table import NumberColumn
-from tests.helpers import csv_rows, impute, make_table
+from tests.helpers import completed_csv, csv_rows, impute, make_table, stacked_csv
 
 pytestmark = pytest.mark.parametrize("method", METHODS)
 QUICK = {"m": 4, "iterations": 6}
@@ -63,8 +62,8 @@ def test_fills_are_finite_inside_their_intervals_and_all_different(method, shape
 def test_known_cells_rows_and_columns_are_untouched(method, shape):
     table = random_table(shape)
     _, imputations = impute(table, method=method, **QUICK)
-    for chunks in (stacked_csv(table, imputations, False), completed_csv(table, imputations)):
-        rows = csv_rows(b"".join(chunks).decode())
+    for file in (stacked_csv(table, imputations, False), completed_csv(table, imputations)):
+        rows = csv_rows(file.decode())
         assert [name for name in rows[0] if name[0] != "."] == list(table.by_name)
         for column in table.columns:
             written = np.array([row[column.name] for row in rows]).reshape(-1, table.n_rows)

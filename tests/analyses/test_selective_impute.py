@@ -7,7 +7,7 @@ from sublod.codec import pack
 from sublod.errors import InputError
 from sublod.examples.simulators import bumps, radio
 from sublod.schemas.datasets import DatasetIn
-from sublod.tables.build import table_from_json
+from sublod.tables.reading import table_from_json
 from tests.helpers import impute, make_table, notices
 
 QUICK = {"response": "y", "burn_in": 1, "m": 2, "trees": 5}

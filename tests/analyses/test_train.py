@@ -12,7 +12,7 @@ from sublod.errors import InputError
 from sublod.examples.simulators import bumps, radio
 from sublod.schemas.datasets import DatasetIn
 from sublod.schemas.jobs import TrainOptions
-from sublod.tables.build import table_from_json
+from sublod.tables.reading import table_from_json
 from tests.helpers import codes, make_table
 
 QUICK = {"burn_in": 1, "m": 1, "trees": 3}

@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 
 from benchmarks.designs import as_csv, gaussian_table
-from sublod.schemas.datasets import EXAMPLE_DATASET, DatasetOptions
-from sublod.tables.build import table_from_csv
-from sublod.tables.export import stacked_csv
-from tests.helpers import csv_rows, impute, run
+from sublod.schemas.datasets import EXAMPLE_DATASET
+from sublod.tables.reading import table_from_file
+from tests.helpers import csv_rows, impute, run, stacked_csv
 from tests.reference.compare import assert_agrees_with_r
 from tests.reference.generate import HERE, columns, has_r, run_r
 
@@ -45,12 +44,10 @@ def test_a_job_from_submission_to_removal(api):
 def test_workers_give_the_bytes_that_one_process_does(api):
     data = as_csv(gaussian_table(np.random.default_rng(1), 1500, 15))
     job = api.submit(dataset=api.upload(data)["id"], seed=3, analyses=[{"formula": "v1 ~ v0"}])
-    table = table_from_csv(data, DatasetOptions())
+    table = table_from_file(data)
     result, imputations = impute(table, "v1 ~ v0", seed=3)
     assert api.result(job) == result.model_dump(mode="json")
-    assert api.get(job["links"]["imputations"]).content == b"".join(
-        stacked_csv(table, imputations, False)
-    )
+    assert api.get(job["links"]["imputations"]).content == stacked_csv(table, imputations)
 
 
 @pytest.mark.skipif(not has_r(), reason="needs R with mice, mitml and jsonlite")
@@ -97,5 +94,5 @@ def test_pooling_estimates_from_elsewhere(api):
 def test_pairs_shared_among_workers_give_the_result_of_one_process(api):
     data = as_csv(gaussian_table(np.random.default_rng(2), 200, 45))
     job = api.submit(kind="correlate", dataset=api.upload(data)["id"], seed=1)
-    assert api.result(job) == run("correlate", table_from_csv(data, DatasetOptions()))
+    assert api.result(job) == run("correlate", table_from_file(data))
     assert set(api.job(job)["links"]) == {"self", "events", "result"}

@@ -6,7 +6,7 @@ from sublod.analyses.direct import run_here
 from sublod.examples.simulators import bumps
 from sublod.schemas.datasets import DatasetIn
 from sublod.schemas.jobs import TrainOptions
-from sublod.tables.build import table_from_json
+from sublod.tables.reading import table_from_json
 from tests.helpers import csv_rows
 
 DATA = bumps(np.random.default_rng(0), 80).dataset()

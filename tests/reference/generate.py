@@ -10,8 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.designs import as_csv, gaps_and_ranges
-from sublod.tables.export import stacked_csv
-from tests.helpers import impute, make_table
+from tests.helpers import impute, make_table, stacked_csv
 
 HERE = Path(__file__).parent
 
@@ -81,7 +80,7 @@ def run_r(script, stacked):
 if __name__ == "__main__":
     table = make_table(columns())
     _, imputations = impute(table, m=5)
-    (HERE / "stacked.csv").write_bytes(b"".join(stacked_csv(table, imputations, True)))
+    (HERE / "stacked.csv").write_bytes(stacked_csv(table, imputations, True))
     for name in ("pooling", "designs"):
         (HERE / f"{name}.json").write_bytes(run_r(f"{name}.R", HERE / "stacked.csv"))
     for name, make in (("tobit", tobit_columns), ("models", model_columns)):

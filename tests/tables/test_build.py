@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from sublod.errors import InputError
 from sublod.schemas.datasets import DatasetIn
-from sublod.tables.build import table_from_json
+from sublod.tables.reading import table_from_json
 from sublod.tables.table import summarise
 from tests.helpers import make_table, notices
 
@@ -158,7 +158,7 @@ def test_any_cells_are_refused_or_become_intervals(cells):
     [
         ("TCECen", [True, False], True),
         ("Censored", [1, 0], True),
-        ("remarkCode", ["<", None], True),
+        ("remarkCode", ["L", None], True),
         ("TCE_status", ["old", "new"], False),
         ("island", ["a", "b"], False),
     ],
@@ -186,8 +186,8 @@ def test_identifiers_that_look_like_numbers_stay_as_typed():
     ("columns", "options", "code"),
     [
         ({"x": ["<0.5 mg/L"] * 5 + ["0.7 mg/L"]}, {}, "unreadable_cell"),
-        ({"x": ["0.5 U", "0.7 J", "0.8 J", 1.2]}, {}, "unreadable_cell"),
-        ({"site": ["LOD (ug/L)", *"ab" * 6], "x": range(13)}, {}, "summary_row"),
+        ({"x": ["0.5 R", "0.7 J", "0.8 J", 1.2]}, {}, "unreadable_cell"),
+        ({"x": [-9999, 1.5, 2]}, {}, "looks_like_a_code"),
         ({"x": [None, 1, 2]}, {"blank": "nondetect"}, "missing_limit"),
     ],
 )

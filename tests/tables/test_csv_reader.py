@@ -2,18 +2,10 @@ import pytest
 
 from sublod.analyses.provenance import input_hash
 from sublod.errors import InputError
-from sublod.schemas.datasets import DatasetOptions
-from sublod.tables.build import table_from_csv
-from tests.helpers import make_table, notices
+from tests.helpers import make_table, notices, read
 
 CLEAN = "id,Pb µg/L,zinc,site\n007,1.25,3,a\n008,<0.5,1200.5,b\n009,,0.1,a\n010,>10,ND<2,b\n"
 SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
-
-
-def read(text, **options):
-    return table_from_csv(
-        text.encode() if isinstance(text, str) else text, DatasetOptions(**options)
-    )
 
 
 def test_a_file_reads_as_the_same_table_in_json():
@@ -83,12 +75,14 @@ def test_a_single_column_keeps_its_blank(text):
         ('a,b\n1,2\n"3,4\n5,6\n', "bad_quoting", 2),
         ("a,b\n1,2\n3,4x\n5,6\n", "unreadable_cell", 2),
         ("a,b\n1,2\n3,inf\n5,6\n", "unreadable_cell", 2),
-        ("a,b\nmg/L,mg/L\n3,4\n5,6\n", "unreadable_cell", 1),
         ("a\n" + "".join(f"{i}.5 mg/L\n" for i in range(12)), "unreadable_cell", 1),
         ("a;b\n1,234;2\n3;4\n", "ambiguous_number", 1),
         ("a;b\n0,5;2\n1.234;4\n", "ambiguous_number", 2),
-        ("s,b\nLOD,0.1\nw1,4\nw2,6\n", "summary_row", 1),
-        (b"PK\x03\x04\x00\x00\x81\x8d\x00", "not_text", None),
+        ("a,b\nLOD,0.1\n3,4\n5,6\n", "unreadable_cell", 1),
+        (b"\x00\x00\x81\x8d\x00", "not_text", None),
+        (b"PK\x03\x04\x00\x00\x81\x8d\x00", "bad_file", None),
+        (b"PAR1\x00\x00PAR1", "bad_file", None),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1", "unsupported_format", None),
     ],
 )
 def test_a_bad_file_is_refused_with_its_cause(text, code, row):

@@ -1,15 +1,13 @@
 from sublod.analyses.provenance import input_hash
-from sublod.schemas.datasets import DatasetOptions
-from sublod.tables.build import table_from_csv
-from sublod.tables.export import completed_csv, stacked_csv
 from sublod.tables.filled import Imputations
-from tests.helpers import csv_rows, impute, make_table
+from sublod.tables.reading import table_from_file
+from tests.helpers import completed_csv, csv_rows, impute, make_table, stacked_csv
 
 
 def test_the_stacked_table_keeps_rows_and_detects_in_order():
     cells = ["5", "<1", "<20", "3", "19", "<2", "4"]
     table = make_table({"x": cells})
-    rows = csv_rows(b"".join(stacked_csv(table, impute(table, m=3)[1], True)).decode())
+    rows = csv_rows(stacked_csv(table, impute(table, m=3)[1], True).decode())
     assert [(row[".imp"], row[".id"]) for row in rows] == [
         (str(imp), str(id)) for imp in range(4) for id in range(1, 8)
     ]
@@ -25,11 +23,11 @@ def test_cells_that_were_not_imputed_read_back_as_they_came():
             "id": [*"ab", 'c,"d', "e", "f"],
         }
     )
-    written = b"".join(completed_csv(table, Imputations(1, [])))
-    assert input_hash(table_from_csv(written, DatasetOptions())) == input_hash(table)
+    written = completed_csv(table, Imputations(1, []))
+    assert input_hash(table_from_file(written)) == input_hash(table)
 
 
 def test_text_never_becomes_a_spreadsheet_formula():
     table = make_table({"=name": ["=1+1", "@x", "-a+1", "+", "ok"], "x": [-1, 2, 3, 4, 5]})
-    lines = b"".join(completed_csv(table, Imputations(1, []))).decode().splitlines()
+    lines = completed_csv(table, Imputations(1, [])).decode().splitlines()
     assert lines == ["'=name,x", "'=1+1,-1", "'@x,2", "'-a+1,3", "+,4", "ok,5"]

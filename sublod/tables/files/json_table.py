@@ -1,13 +1,15 @@
-"""A JSON table as a grid."""
+"""A JSON table as a sheet."""
 
 import polars as pl
 
 from sublod.errors import InputError
-from sublod.schemas.datasets import Cell, DatasetIn, Interval
-from sublod.tables.grid import Grid, require_size
+from sublod.schemas.cells import Cell, Interval
+from sublod.schemas.datasets import DatasetIn
+from sublod.tables.files.sheet import Sheet, under_header
+from sublod.tables.grid import require_size
 
 
-def read_json(dataset: DatasetIn) -> Grid:
+def json_columns(dataset: DatasetIn) -> list[tuple[str, pl.Series]]:
     columns, rows = dataset.columns, dataset.rows or []
     if columns is None:
         names = dict.fromkeys(name for row in rows for name in row)
@@ -20,8 +22,14 @@ def read_json(dataset: DatasetIn) -> Grid:
             message = f"Column {name!r} has {len(cells)} cells, and another has {longest}."
             raise InputError("ragged_table", message, column=name)
     point = dataset.decimal or "."
-    texts = [cell_text(cell, point) for cells in columns.values() for cell in cells]
-    return Grid([name.strip() for name in columns], pl.Series(texts, dtype=pl.String))
+    return [
+        (name.strip(), pl.Series([cell_text(cell, point) for cell in cells], dtype=pl.String))
+        for name, cells in columns.items()
+    ]
+
+
+def read_json_table(dataset: DatasetIn) -> Sheet:
+    return Sheet(under_header(json_columns(dataset)), framed=True)
 
 
 def cell_text(cell: Cell | None, point: str = ".") -> str:

@@ -1,0 +1,17 @@
+-- Every change to a dataset, whose blobs are uploaded into its record beforehand.
+
+-- Returns what `earlier` does, if another request with the key got here first.
+function steps.create(id, key, fingerprint, retention, n_rows, n_columns)
+  local record, earlier = key_of('dataset', id), steps.earlier('dataset', key)
+  if earlier then
+    redis.call('UNLINK', record)
+    return earlier
+  end
+  redis.call('HSET', record, 'n_rows', n_rows, 'n_columns', n_columns)
+  enlist('dataset', id, '')
+  remember('dataset', id, key, fingerprint)
+  if tonumber(retention) > 0 then redis.call('EXPIRE', record, retention) else redis.call('PERSIST', record) end
+  return false
+end
+
+function steps.remove(id) return erase('dataset', id) end

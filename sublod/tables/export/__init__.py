@@ -1,0 +1,1 @@
+"""Imputations, completed tables and estimates, as CSV, xlsx, Parquet and JSON."""

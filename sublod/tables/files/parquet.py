@@ -1,0 +1,37 @@
+"""A Parquet file as a sheet."""
+
+import io
+
+import polars as pl
+
+from sublod import limits
+from sublod.errors import InputError
+from sublod.tables.files.sheet import Sheet, under_header
+from sublod.tables.grid import require_size
+
+_PANDAS_INDEX = "__index_level_0__"
+
+
+def read_parquet(data: bytes) -> Sheet:
+    try:
+        source = pl.scan_parquet(io.BytesIO(data))
+        rows = source.select(pl.len()).collect().item()
+        require_size(rows, len(source.collect_schema()), limits.SHEET_COLUMNS)
+        columns = [(column.name, _texts(column)) for column in source.collect()]
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
+        raise InputError("bad_file", "The Parquet file is damaged or cut short.") from None
+    named = (("row" if name == _PANDAS_INDEX else name, cells) for name, cells in columns)
+    return Sheet(under_header(named), typed=True, framed=True)
+
+
+def _texts(column: pl.Series) -> pl.Series:
+    kind = column.dtype
+    if kind.is_nested() or kind == pl.Duration:
+        message = f"Column {column.name!r} is of type {kind.base_type()}. Store numbers or text."
+        raise InputError("unreadable_cell", message, column=column.name)
+    texts = column.cast(pl.String).fill_null("").str.strip_chars()
+    if kind == pl.Datetime:
+        return texts.str.replace(r"\.0+$", "").str.strip_suffix(" 00:00:00")
+    if kind == pl.Boolean:
+        return texts.str.to_uppercase()
+    return texts.str.strip_suffix(".0") if kind.is_float() else texts

@@ -41,8 +41,12 @@ def files(rng: np.random.Generator) -> Iterator[tuple[str, str, str]]:
     usual = wide(rng, 50)
     yield "100,000 x 50", usual.write_csv(), ","
     yield "the same, 80% censored", wide(rng, 50, 0.8).write_csv(), ","
-    quoted = usual.with_columns('"' + pl.col("id") + '"').write_csv(quote_style="never")
-    yield "the same, with a title, quotes and CRLF", f"Metals\n{quoted}".replace("\n", "\r\n"), ","
+    quoted = usual.with_columns(id='"' + pl.col("id") + '"').write_csv(quote_style="never")
+    yield (
+        "the same, with a title, quotes and CRLF",
+        f"Metals in wells\n{quoted}".replace("\n", "\r\n"),
+        ",",
+    )
     yield "the same, with decimal commas", usual.write_csv(separator=";").replace(".", ","), ";"
     yield "1,000,000 x 5", wide(rng, 5).write_csv(), ","
     yield "2,500 x 2,000", wide(rng, 2000).write_csv(), ","
@@ -81,6 +85,5 @@ if __name__ == "__main__":
             theirs = seconds(partial(with_polars, data, separator), 7)
             ours = seconds(partial(table_from_file, data), 7)
             total, wait = np.median([upload(client, data) for _ in range(3)], axis=0)
-            print(
-                f"| {name} | {theirs:.2f} s | {ours:.2f} s ({ours / theirs:.1f}x) | {total:.2f} s | {1000 * wait:.0f} ms |"
-            )
+            times = f"{theirs:.2f} s | {ours:.2f} s ({ours / theirs:.1f}x) | {total:.2f} s"
+            print(f"| {name} | {times} | {1000 * wait:.0f} ms |", flush=True)

@@ -70,11 +70,11 @@ def eventually(condition, seconds=20):
 class Api:
     def __init__(self, client):
         self.get, self.post, self.delete = client.get, client.post, client.delete
+        self.put, self.url = client.put, str(client.base_url)
 
-    def upload(self, data, **options):
-        reply = self.post(
-            "/v1/datasets", files={"file": data}, data={"options": json.dumps(options)}
-        )
+    def upload(self, data, limits=b"", **options):
+        files = {"file": data, "limits": limits}
+        reply = self.post("/v1/datasets", files=files, data={"options": json.dumps(options)})
         assert reply.status_code == 201, reply.text
         return reply.json()
 

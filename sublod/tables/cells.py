@@ -1,8 +1,11 @@
 """All cells of a table read as tokens at once, with decimal points and commas told apart."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -11,10 +14,10 @@ from numpy.typing import NDArray
 from sublod.errors import cell_error
 from sublod.stats.arrays import Bools, Floats, Ints
 from sublod.tables.grid import Field
-from sublod.tables.tokens import Kind, read_token
+from sublod.tables.tokens import LABEL, Kind, read_token
 
+_AT_ONCE = 50_000  # cells, which stay in the processor's cache
 _GROUPED = r"^<?[-+]?[1-9]\d{0,2}[.,]\d{3}$"
-_IN_PARALLEL_FROM = 200_000
 
 
 @dataclass(frozen=True)
@@ -30,17 +33,12 @@ class Cells:
     ambiguous: Bools  # such as 1,234, where nothing says what the comma is
 
     @cached_property
-    def marked(self) -> Ints:
-        """The places of the cells that are no plain number."""
-        return np.flatnonzero(self.kind != 0)
-
-    @cached_property
-    def _counts(self) -> list[int]:
-        counts: list[int] = np.bincount(self.kind[self.marked], minlength=len(Kind)).tolist()
-        return [len(self.kind) - len(self.marked), *counts[1:]]
+    def _kinds(self) -> set[int]:
+        low, high = int(self.kind.min()), int(self.kind.max())
+        return {low, high, *(kind for kind in range(low + 1, high) if kind in self.kind)}
 
     def has(self, *kinds: Kind) -> bool:
-        return any(self._counts[kind] for kind in kinds)
+        return not self._kinds.isdisjoint(kinds)
 
     def of(self, *kinds: Kind) -> Bools:
         chosen: Bools = self.kind == int(kinds[0])
@@ -88,31 +86,16 @@ def read_cells(fields: Sequence[Field], decimal: str | None, typed: bool) -> lis
     """The columns may differ in length. With `typed`, a plain number's point is a decimal point."""
     text = pl.concat([each.text for each in fields])
     ends = np.cumsum([0, *(len(each.text) for each in fields)])
-    value, kind = _numbers(text), np.zeros(len(text), dtype=np.int8)
-    upper, ambiguous = np.zeros(len(text)), np.zeros(len(text), dtype=bool)
-
-    # Plain numbers are done. Next are those with `<` or a decimal comma.
-    unread = ~np.isfinite(value)
-    rest, others = np.flatnonzero(unread), text.filter(pl.Series(unread))
-    bare = others.str.strip_prefix("<")
-    commas = bare.str.contains(",", literal=True).fill_null(False).to_numpy()
-    simple = _numbers(bare.str.replace(",", ".", literal=True) if commas.any() else bare)
-    value[rest], kind[rest] = simple, others.str.starts_with("<").fill_null(False).to_numpy()
-
-    # Of the remainder, each different text is read once.
-    hard = ~np.isfinite(simple)
-    codes, texts = encode(others.filter(pl.Series(hard)).fill_null("NA"))
-    tokens = np.array([read_token(each) for each in texts]).reshape(-1, 4)
-    places = rest[hard]
-    for array, read in ((kind, tokens[:, 0]), (value, tokens[:, 1]), (upper, tokens[:, 3])):
-        array[places] = read[codes]
-
-    by_comma = tokens[:, 2][codes]
-    if decimal == "," or (commas & ~np.isin(kind[rest], (Kind.INTERVAL, Kind.TEXT))).any():
-        by_point, by_comma = _both_readings(text, value, places, by_comma, unread | (not typed))
-        value, ambiguous = _settle(by_point, by_comma, ends, decimal)
-    else:
-        kind[places[np.isnan(value[places]) & ~np.isnan(by_comma)]] = Kind.TEXT  # as 1.234.567
+    commas = decimal == "," or _suggests_commas(text)
+    kind, value, upper, tokens = _read(text, commas)
+    ambiguous = np.zeros(len(text), dtype=bool)
+    if commas and decimal != "." and _has_commas_alone(text, kind):
+        value[tokens.places] = tokens.by_comma
+    elif commas or tokens.has_comma:
+        readings = _both_readings(text, value, tokens, written=(kind != 0) | (not typed))
+        value, ambiguous = _settle(*readings, ends, decimal)
+    else:  # such as 1.234.567
+        kind[tokens.places[np.isnan(value[tokens.places]) & ~np.isnan(tokens.by_comma)]] = Kind.TEXT
     return [
         Cells(each.name, each.text, each.rows, kind[a:b], value[a:b], upper[a:b], ambiguous[a:b])
         for each, a, b in zip(fields, ends[:-1], ends[1:], strict=True)
@@ -127,15 +110,77 @@ def encode(text: pl.Series) -> tuple[Ints, list[str]]:
     return text.cast(pl.Enum(levels)).to_physical().to_numpy().astype(np.int64), levels.to_list()
 
 
-def _numbers(text: pl.Series) -> Floats:
-    if len(text) < _IN_PARALLEL_FROM:
-        return text.cast(pl.Float64, strict=False).to_numpy(writable=True)
-    numbers = pl.LazyFrame({"text": text}).cast(pl.Float64, strict=False)
-    return numbers.collect(engine="streaming").to_series().to_numpy(writable=True)
+class _Tokens(NamedTuple):
+    """The cells that are more than a number with or without `<`."""
+
+    places: Ints
+    by_comma: Floats
+    has_comma: bool
+
+
+def _read(text: pl.Series, commas: bool) -> tuple[NDArray[np.int8], Floats, Floats, _Tokens]:
+    """Kinds, values and upper ends, in three steps, each slower and for fewer cells."""
+    value = _numbers(text, commas)
+    unread = ~np.isfinite(value)
+    kind, upper, places = unread * np.int8(Kind.BELOW), np.zeros(len(text)), np.flatnonzero(unread)
+
+    # A column's nondetects mostly repeat one limit, so each run of equal cells is read once.
+    lengths, runs = text.filter(unread).fill_null("NA").rle().struct.unnest()
+    limits = _numbers(runs.str.strip_prefix("<"), commas)
+    value[places] = limits.repeat(lengths)
+
+    hard = ~np.isfinite(limits)
+    places, lengths, runs = (
+        places[hard.repeat(lengths)],
+        lengths.to_numpy()[hard],
+        runs.filter(hard),
+    )
+    is_label = runs.str.contains(LABEL).to_numpy()
+    kind[places], value[places] = Kind.TEXT, np.nan
+    codes, texts = encode(runs.filter(~is_label))
+    places, codes = places[~is_label.repeat(lengths)], codes.repeat(lengths[~is_label])
+    tokens = np.array([read_token(each) for each in texts]).reshape(-1, 4)
+    kind[places], value[places], by_comma, upper[places] = tokens[codes].T
+    numbered = compress(texts, ~np.isin(tokens[:, 0], (Kind.INTERVAL, Kind.TEXT)))
+    return kind, value, upper, _Tokens(places, by_comma, any("," in each for each in numbered))
+
+
+def _numbers(text: pl.Series, commas: bool) -> Floats:
+    numbers = np.empty(len(text))
+
+    def read(start: int) -> None:
+        part = text.slice(start, _AT_ONCE)
+        part = part.str.replace(",", ".", literal=True) if commas else part
+        cast = part.cast(pl.Float64, strict=False).fill_null(np.nan)
+        numbers[start : start + _AT_ONCE] = cast.to_numpy()
+
+    if len(text) <= _AT_ONCE:
+        read(0)
+    else:
+        with ThreadPoolExecutor(pl.thread_pool_size()) as threads:
+            list(threads.map(read, range(0, len(text), _AT_ONCE)))
+    return numbers
+
+
+def _suggests_commas(text: pl.Series) -> bool:
+    """By a sample, which is enough: it only decides which cells take the quick way."""
+    return bool(_sample(text).str.contains(r"^<?-?\d+,\d+$").any())
+
+
+def _has_commas_alone(text: pl.Series, kind: NDArray[np.int8]) -> bool:
+    """No number has a point, and some have a comma that cannot be a thousands separator."""
+    if not _sample(text).str.contains(r"^<?-?(?:0,\d+|\d+,(?:\d\d?|\d{4,}))$").any():
+        return False
+    has_point = text.str.contains(".", literal=True).fill_null(False).to_numpy()
+    return bool((kind[has_point] >= Kind.BLANK).all())
+
+
+def _sample(text: pl.Series) -> pl.Series:
+    return text.gather(np.arange(0, len(text), 1 + len(text) // 2000))
 
 
 def _both_readings(
-    text: pl.Series, value: Floats, places: Ints, by_comma_there: Floats, written: Bools
+    text: pl.Series, value: Floats, tokens: _Tokens, written: Bools
 ) -> tuple[Floats, Floats]:
     """Each cell with a decimal point and with a decimal comma. NaN: it cannot be read so."""
     marks = pl.DataFrame({"text": text}).select(
@@ -148,7 +193,7 @@ def _both_readings(
     as_thousands[grouped] = np.round(1000 * value[grouped])
     by_point = np.where(comma, as_thousands, value)
     by_comma = np.where(point & written, as_thousands, value)
-    by_point[places], by_comma[places] = value[places], by_comma_there
+    by_point[tokens.places], by_comma[tokens.places] = value[tokens.places], tokens.by_comma
     return by_point, by_comma
 
 

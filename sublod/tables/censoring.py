@@ -14,6 +14,8 @@ from sublod.tables.tokens import Kind
 UNKNOWN = np.full(1, np.nan)
 LOW_MARKS = (Kind.BELOW, Kind.NONDETECT, Kind.UNQUANTIFIED)
 HIGH_MARKS = (Kind.ABOVE, Kind.OVER_RANGE)
+_NO_NUMBERS_OR_BELOW = [kind for kind in Kind if kind > Kind.BELOW]
+_TO_LOWER_END = np.array([0, -np.inf])  # for those two
 _STARTS_AT_VALUE = np.isin(list(Kind), (Kind.ABOVE, Kind.INTERVAL))
 
 
@@ -88,8 +90,12 @@ def apply_limits(cells: Cells, given: Limits, habits: Habits) -> tuple[Cells, li
 
 def _bounds(cells: Cells, given: Limits, habits: Habits) -> tuple[Floats, Floats]:
     """Only the marked cells need any work."""
-    if not len(places := cells.marked):
-        return cells.value, cells.value
+    if given.raised is UNKNOWN and not cells.has(*_NO_NUMBERS_OR_BELOW):
+        if not cells.has(Kind.BELOW):
+            return cells.value, cells.value
+        if not given.are_known:
+            return cells.value + _TO_LOWER_END.take(cells.kind), cells.value
+    places = np.flatnonzero(cells.kind != 0)
     kind, value = cells.kind[places], cells.value[places]
     lower = np.where(_STARTS_AT_VALUE[kind], value, -np.inf)
     upper = np.where(kind == int(Kind.BELOW), value, np.inf)

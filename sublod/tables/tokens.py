@@ -55,6 +55,8 @@ _MARKS = [
         (Kind.NUMBER, r"= *#"),
     )
 ]
+# Surely no token: names such as S-12, dates and times. A test of this is quick on many cells.
+LABEL = r"^(?:[AC-MO-Zac-mo-z]|[BNbn][^.Dd]).*[0-9]|^[0-9]+[-/:][0-9]"
 _LONGEST = 100  # of a cell that is more than text
 _INTERVAL = re.compile(r"\[([^;]*);([^;]*)\]")
 

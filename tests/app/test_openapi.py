@@ -18,7 +18,7 @@ def test_every_example_runs(api):
                     body = example if isinstance(example, str) else json.dumps(example)
                     headers = {"Content-Type": media, "Prefer": "wait=30"}
                     replies.append(api.post(path, content=body, headers=headers))
-    assert sorted(reply.status_code for reply in replies) == [200, 201, 201, *[202] * 6]
+    assert sorted(reply.status_code for reply in replies) == [200, 200, 200, 201, 201, *[202] * 6]
     assert {reply.json()["status"] for reply in replies if reply.status_code == 202} == {
         "successful"
     }

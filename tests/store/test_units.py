@@ -86,4 +86,8 @@ def test_a_cancelled_job_leaves_only_its_record(redis, jobs, units):
     assert jobs.dismiss(id)
     units.deliver(running, b"late")
     assert units.claim(tasks[1].decode()) is None
-    assert set(redis.keys()) == {f"sublod:job:{id}".encode(), b"sublod:taken"}
+    assert set(redis.keys()) == {
+        f"sublod:job:{id}".encode(),
+        b"sublod:taken",
+        b"sublod:listing:job",
+    }

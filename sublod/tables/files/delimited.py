@@ -7,45 +7,51 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
-import numpy as np
 import polars as pl
 
 from sublod import limits
 from sublod.errors import InputError
-from sublod.stats.arrays import Ints
 from sublod.tables.files.header import header_index
+from sublod.tables.files.scan import scan_delimited
 from sublod.tables.files.sheet import HEAD_ROWS, Sheet, frame_of_rows
 from sublod.tables.grid import require_size
 from sublod.tables.tokens import Kind, read_token
 
 _SEPARATORS = "\t;,|"  # on a tie the earlier wins, as commas may be decimal commas
-_SAMPLE_CHARACTERS = 500_000
-_EXCEL_HINT = re.compile(r'"?sep=([\t;,|]).*\n', re.IGNORECASE)
-_QUOTE, _LINE_END = b'"\n'
+_SAMPLE_CHARACTERS = 200_000
+_EXCEL_HINT = re.compile(r'"?sep=([\t;,|])[^\r\n]*(\r\n?|\n)', re.IGNORECASE)
+_AFTER_THE_END = "\r\n\x1a "
 
 
 def read_delimited(text: str) -> Sheet:
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
     if hint := _EXCEL_HINT.match(text):
         text = text[hint.end() :]
     sample = text[:_SAMPLE_CHARACTERS]
     separator = hint[1] if hint else max(_SEPARATORS, key=lambda each: _fit(sample, each))
-    data = text.encode().rstrip(b"\n\x1a ")
-    widths = _widths(data, ord(separator))
-    if widths is None or widths.max() == 1:
-        frame, widths = frame_of_rows(_rows(data.decode(), separator, strict=True))
+    data, tail = text.encode(), text[-_SAMPLE_CHARACTERS:]
+    ending = len(tail) - len(tail.rstrip(_AFTER_THE_END))
+    scan = scan_delimited(memoryview(data)[: len(data) - ending], separator)
+    if scan is None or scan.widths.max() == 1:
+        frame, widths = frame_of_rows(_rows(text.rstrip(_AFTER_THE_END), separator, strict=True))
         return Sheet(frame, widths=widths)
-    require_size(len(widths) - 1, int(widths.max()), limits.SHEET_COLUMNS)
-    schema = dict.fromkeys(map(str, range(widths.max())), pl.String)
-    # A first line as wide as the widest, which also keeps polars from passing over empty ones.
-    header = separator.join(schema).encode() + b"\n"
-    frame = pl.read_csv(header + data, separator=separator, schema=schema)
-    return Sheet(frame.select(pl.all().str.strip_chars().fill_null("")), widths=widths)
+    rows, width = len(scan.widths), int(scan.widths.max())
+    require_size(rows - 1, width, limits.SHEET_COLUMNS)
+    schema = dict.fromkeys(map(str, range(width)), pl.String)
+    # polars wants a first line that is as wide as any, and no stray bytes after the last.
+    if added := scan.widths[0] < width or data[len(data) - ending :] not in (b"", b"\n", b"\r\n"):
+        data = b"".join(
+            [separator.join(schema).encode(), b"\n", memoryview(data)[: len(data) - ending]]
+        )
+    frame = pl.read_csv(
+        data, separator=separator, schema=schema, has_header=added, empty_string_is_null=False
+    ).rechunk()
+    return Sheet(
+        frame.select(pl.all().str.strip_chars()) if scan.padded else frame, widths=scan.widths
+    )
 
 
 def _rows(text: str, separator: str, strict: bool) -> Iterator[list[str]]:
-    lines, count = io.StringIO(text), 0
+    lines, count = io.StringIO(text, newline=None), 0
     try:
         for row in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict):
             count += 1
@@ -68,20 +74,3 @@ def _fit(sample: str, separator: str) -> float:
     # Either that was a title, or this is a single column with decimal commas.
     split = sum(len(row) > 1 and read_token(separator.join(row)).kind == Kind.TEXT for row in rows)
     return 0.01 * (2 * split > len(rows))
-
-
-def _widths(data: bytes, separator: int) -> Ints | None:
-    """The cells in each row. None if quotes break RFC 4180, where polars may misread in silence."""
-    text = np.frombuffer(data, np.uint8)
-    separators, ends = np.flatnonzero(text == separator), np.flatnonzero(text == _LINE_END)
-    ends = np.append(ends, len(text))
-    before = np.searchsorted(separators, ends)
-    if _QUOTE in data:
-        quotes = np.flatnonzero(text == _QUOTE)
-        outside = np.concatenate([quotes[::2] - 1, quotes[1::2] + 1]).clip(0, len(text) - 1)
-        if len(quotes) % 2 or not np.isin(text[outside], [separator, _QUOTE, _LINE_END]).all():
-            return None
-        quoted = np.diff(np.searchsorted(separators, quotes))[::2].cumsum()
-        passed = np.searchsorted(quotes, ends)
-        before = (before - np.append(0, quoted)[passed // 2])[passed % 2 == 0]
-    return np.diff(before, prepend=0) + 1

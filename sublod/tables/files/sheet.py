@@ -14,7 +14,7 @@ from sublod.stats.arrays import Bools, Ints
 from sublod.tables.grid import require_size
 
 HEAD_ROWS = 60
-_HEAD_CELLS = 50_000
+_HEAD_CELLS = 20_000
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Sheet:
     @cached_property
     def head(self) -> dict[int, Sequence[str]]:
         """The first rows that hold something, by their place."""
-        most = min(HEAD_ROWS, max(16, _HEAD_CELLS // (self.frame.width or 1)))
+        most = min(HEAD_ROWS, max(12, _HEAD_CELLS // (self.frame.width or 1)))
         places = np.flatnonzero(self.counts)[:most].tolist()
         return {place: self.frame.row(place) for place in places}
 

@@ -33,8 +33,12 @@ def groups(columns: Sequence[pl.Series], n: int) -> tuple[Ints, Ints]:
 
 def occurrences(keys: Ints) -> Ints:
     """How many earlier rows have each row's key."""
-    counted = pl.DataFrame({"key": keys}).select(pl.int_range(pl.len()).over("key"))
-    return counted.to_series().to_numpy()
+    counts = np.zeros(len(keys), dtype=np.int64)
+    if pl.Series(keys).n_unique() < len(keys):
+        order, places = np.argsort(keys, kind="stable"), np.arange(len(keys))
+        starts = np.diff(keys[order], prepend=-1) != 0
+        counts[order] = places - np.maximum.accumulate(places * starts)
+    return counts
 
 
 class Long:
@@ -160,8 +164,10 @@ class Long:
                 samples[repeats == 0],
                 repeats[repeats == 0],
             )
-        pairs, places = np.unique(samples * len(keys) + repeats, return_inverse=True)
-        return rows, places, pairs % len(keys)
+        copies = np.zeros(samples.max() + 1, dtype=np.int64)
+        np.maximum.at(copies, samples, repeats + 1)
+        starts = np.cumsum(copies) - copies
+        return rows, starts[samples] + repeats, np.arange(copies.sum()) - starts.repeat(copies)
 
     def _account_for(self, repeated: Ints, analytes: list[str]) -> None:
         rule, row = self.mapping.duplicates, int(self.body.numbers[repeated[0]]) + 1

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-import numpy as np
+import polars as pl
 
 from sublod.errors import InputError
 from sublod.schemas.datasets import Mapping
@@ -74,7 +74,9 @@ def _sample(survey: Survey, taken: dict[str, list[int]]) -> list[int]:
     filled = body.sheet.filled[:, body.rows].sum(axis=1)
     named = sorted(survey.meaning("sample"), key=lambda place: -filled[place])
     keys = [place for place in (*named, *survey.meaning("occasion", "kind")) if filled[place]]
-    if not n:
+    used = {place for places in taken.values() for place in places}
+    free = [p for p, own in enumerate(survey.meanings) if not own and p not in used and filled[p]]
+    if not n or (keys and not free):
         return keys
     analytes = groups([body.column(place) for place in taken["analyte"]], n)[0]
 
@@ -82,10 +84,8 @@ def _sample(survey: Survey, taken: dict[str, list[int]]) -> list[int]:
         """The repeated results, and the rows of the grid."""
         samples = groups([body.column(place) for place in places], n)[0]
         repeats = occurrences(samples * (analytes.max() + 1) + analytes)
-        return int((repeats > 0).sum()), len(np.unique(samples * n + repeats))
+        return int((repeats > 0).sum()), pl.Series(samples * n + repeats).n_unique()
 
-    used = {place for places in taken.values() for place in places}
-    free = [p for p, own in enumerate(survey.meanings) if not own and p not in used and filled[p]]
     repeated, rows = outcome(keys)
     while repeated:
         tried = {place: outcome([*keys, place]) for place in free[:40] if place not in keys}

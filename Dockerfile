@@ -16,5 +16,5 @@ RUN sublod compile
 
 EXPOSE 8000
 HEALTHCHECK --interval=10s --start-period=60s CMD ["python", "-c", "import http.client, sys; c = http.client.HTTPConnection('127.0.0.1', 8000, timeout=5); c.request('GET', '/readyz'); sys.exit(c.getresponse().status != 200)"]
-# Inside a container this is the only way to be reached. docker-compose.yml publishes it on loopback.
+# Inside a container this is the only way to be reached. It needs SUBLOD_API_KEYS.
 CMD ["sublod", "api", "--host", "0.0.0.0", "--port", "8000"]

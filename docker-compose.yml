@@ -6,8 +6,6 @@ x-sublod: &sublod
   restart: unless-stopped
   environment:
     SUBLOD_REDIS_URL: redis://redis:6379/0
-    SUBLOD_WEBHOOK_ALLOW: ${SUBLOD_WEBHOOK_ALLOW:-}
-    SUBLOD_WEBHOOK_SECRET: ${SUBLOD_WEBHOOK_SECRET:-}
   depends_on:
     redis:
       condition: service_healthy
@@ -15,6 +13,11 @@ x-sublod: &sublod
 services:
   api:
     <<: *sublod
+    environment:
+      SUBLOD_REDIS_URL: redis://redis:6379/0
+      SUBLOD_API_KEYS: ${SUBLOD_API_KEYS:?set it to NAME:KEY, as docs/deployment.md says}
+      SUBLOD_WEBHOOK_ALLOW: ${SUBLOD_WEBHOOK_ALLOW:-}
+      SUBLOD_WEBHOOK_SECRET: ${SUBLOD_WEBHOOK_SECRET:-}
     ports:
       - 127.0.0.1:8000:8000
 
@@ -26,7 +29,8 @@ services:
 
   redis:
     image: valkey/valkey:8
-    command: [valkey-server, --appendonly, "yes", --appendfsync, always, --save, "", --maxmemory-policy, noeviction]
+    command: [valkey-server, --appendonly, "yes", --appendfsync, always, --save, "", --maxmemory-policy, noeviction,
+              --maxmemory, "${SUBLOD_STORE_MEMORY_MB:-4096}mb"]
     restart: unless-stopped
     volumes:
       - data:/data

@@ -79,6 +79,8 @@ def main() -> None:
     url = services["api"]["environment"]["SUBLOD_REDIS_URL"]
     image.env["SUBLOD_REDIS_URL"] = url.replace("redis:6379", f"127.0.0.1:{redis_port}")
 
+    keys = image.env["SUBLOD_API_KEYS"] = services["api"]["environment"]["SUBLOD_API_KEYS"]
+
     with ExitStack() as stack:
 
         def keep(process: subprocess.Popen[bytes]) -> None:
@@ -96,7 +98,7 @@ def main() -> None:
         job = httpx.post(
             f"http://127.0.0.1:{port}/v1/jobs",
             json={"kind": "impute", "dataset": EXAMPLE_DATASET},
-            headers={"Prefer": "wait=20"},
+            headers={"Prefer": "wait=20", "Authorization": f"Bearer {keys.partition(':')[2]}"},
             timeout=30,
             trust_env=False,
         ).json()

@@ -1,6 +1,8 @@
 """JSON bodies that are parsed in a worker thread, and still described in the OpenAPI document."""
 
+import threading
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from typing import Annotated, Any, Generic, TypeVar
 
 from fastapi import Depends, FastAPI, Request
@@ -8,10 +10,12 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import TypeAdapter, ValidationError
 
 from app.problems import ProblemError
+from sublod.tables.files.json_table import require_few_values
 
 T = TypeVar("T")
 
 _DEFINITIONS: dict[str, Any] = {}
+_LARGE_BYTES, _LARGE_READS = 2**22, threading.BoundedSemaphore(2)
 
 
 class JsonBody(Generic[T]):
@@ -24,12 +28,18 @@ class JsonBody(Generic[T]):
 
     def parse(self, data: bytes | str) -> T:
         """Pydantic's parser limits nesting, and refuses text that is not Unicode."""
+        require_few_values(data)
         try:
             return self._adapter.validate_json(data)
         except ValidationError as error:
             raise RequestValidationError(
                 [fault | {"loc": ("body", *fault["loc"])} for fault in error.errors()]
             ) from None
+
+
+def in_turn(size: int) -> AbstractContextManager[object]:
+    """Reading a table takes many times its size, so only a few large ones are read at once."""
+    return _LARGE_READS if size > _LARGE_BYTES else nullcontext()
 
 
 def describe(content: Mapping[str, Any]) -> dict[str, Any]:

@@ -18,6 +18,8 @@ IdempotencyKey = Annotated[
 REPLAYED = {"Idempotent-Replayed": "true"}
 
 
-def once_for(key: str | None, *request: bytes) -> Once:
+def once_for(owner: str, key: str | None, *request: bytes) -> Once:
     """The IETF draft puts the key in quotes, and most clients do not."""
-    return Once(digest(key.strip('"').encode()), digest(*request)) if key else Once()
+    return (
+        Once(digest(owner.encode(), key.strip('"').encode()), digest(*request)) if key else Once()
+    )

@@ -9,8 +9,11 @@ from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
 
 from app import bodies, problems
-from app.backend import Backend
+from app.access import GUARDED, Access
+from app.backend import Shared
 from app.body_limit import BodyLimit
+from app.housekeeping import keep_house, watch_redis
+from app.observing import Observing
 from app.routes import datasets, health, jobs, mappings, outputs, pooling
 from app.webhooks import Sender
 from sublod import __version__
@@ -24,13 +27,13 @@ Send a table to `POST /v1/datasets`, or inline with `POST /v1/jobs`. Add the hea
 
 
 def create_app(settings: Settings) -> FastAPI:
-    backend = Backend(settings)
+    shared = Shared(settings)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        tasks = [asyncio.create_task(backend.changes.listen())]
-        if settings.webhook_allow:
-            tasks.append(asyncio.create_task(Sender(backend).run()))
+        chores = [shared.changes.listen(), watch_redis(shared), keep_house(shared)]
+        chores += [Sender(shared).run()] if settings.webhook_allow else []
+        tasks = [asyncio.create_task(chore) for chore in chores]
         yield
         for task in tasks:
             task.cancel()
@@ -44,11 +47,19 @@ def create_app(settings: Settings) -> FastAPI:
         responses=problems.RESPONSES,
         swagger_ui_parameters={"validatorUrl": None},
     )
-    app.state.backend = backend
+    app.state.shared = shared
     app.add_middleware(BodyLimit, megabytes=settings.max_upload_mb)
+    app.add_middleware(Access, shared=shared)
+    app.add_middleware(Observing)
     problems.install(app)
     for resource in (datasets, mappings, jobs, outputs, pooling, health):
         app.include_router(resource.router)
     app.add_api_route("/", lambda: RedirectResponse("docs"), include_in_schema=False)
     bodies.add_definitions(app)
+    if settings.api_keys:
+        document = app.openapi()
+        document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+        for path, operations in document["paths"].items():
+            for operation in operations.values() if path.startswith(GUARDED) else ():
+                operation["security"] = [{"key": []}]
     return app

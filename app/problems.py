@@ -8,6 +8,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from redis.exceptions import OutOfMemoryError, RedisError
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from sublod.codec import FormatError
 from sublod.errors import InputError
@@ -15,6 +16,7 @@ from sublod.schemas.common import Cause, Problem
 from sublod.schemas.jobs import KINDS
 from sublod.settings import Settings
 from sublod.store.connection import NotFoundError
+from sublod.store.jobs import TooManyJobsError
 
 MEDIA_TYPE = "application/problem+json"
 _CONTENT = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
@@ -25,23 +27,31 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
 _MOST_CAUSES = 20
 
 
+STORE_AWAY = 503, "store_unavailable", "Redis is not available. Try again."
+
+
 class ProblemError(Exception):
-    def __init__(self, status: int, code: str, detail: str) -> None:
-        self.problem = Problem.of(status, code, detail)
+    def __init__(
+        self, status: int, code: str, detail: str, headers: Mapping[str, str] | None = None
+    ) -> None:
+        self.problem, self.headers = Problem.of(status, code, detail), headers
+
+
+def problem_response(problem: Problem, headers: Mapping[str, str] | None = None) -> Response:
+    again = {"Retry-After": "2"} if problem.status in (429, 503) else {}
+    body = problem.model_dump_json(exclude_none=True)
+    return Response(body, problem.status, {**again, **(headers or {})}, MEDIA_TYPE)
 
 
 async def respond(request: Request, error: Exception) -> Response:
-    problem = _problem(error, request.app.state.backend.settings)
-    headers = dict(error.headers or {}) if isinstance(error, HTTPException) else {}
-    if problem.status == 503:
-        headers["Retry-After"] = "2"
-    body = problem.model_dump_json(exclude_none=True)
-    return Response(body, problem.status, headers, MEDIA_TYPE)
+    problem = _problem(error, request.app.state.shared.settings)
+    return problem_response(problem, getattr(error, "headers", None))
 
 
 def install(app: FastAPI) -> None:
-    expected = (ProblemError, InputError, NotFoundError, FormatError, RedisError)
-    for kind in (*expected, RequestValidationError, HTTPException, Exception):
+    """app.observing answers for any other error."""
+    expected = (ProblemError, InputError, NotFoundError, FormatError, RedisError, TooManyJobsError)
+    for kind in (*expected, RequestValidationError, HTTPException, ClientDisconnect):
         app.add_exception_handler(kind, respond)
 
 
@@ -63,11 +73,15 @@ def _problem(error: Exception, settings: Settings) -> Problem:
             return Problem.of(status, HTTPStatus(status).name.lower(), str(error.detail))
         case FormatError():
             return Problem.of(500, "unknown_format", str(error))
+        case TooManyJobsError():
+            detail = f"A key may have {settings.max_active_jobs:,} jobs that have not ended."
+            return Problem.of(429, "too_many_jobs", detail)
+        case ClientDisconnect():
+            return Problem.of(400, "incomplete_request", "The body broke off.")
         case OutOfMemoryError():
-            return Problem.of(503, "store_full", "Redis is full. Delete old jobs and datasets.")
-        case RedisError():
-            return Problem.of(503, "store_unavailable", "Redis is not available. Try again.")
-    return Problem.of(500, "internal_error", "The request failed. See the service's log.")
+            detail = "The store is out of memory or disk. Delete old jobs and datasets."
+            return Problem.of(503, "store_full", detail)
+    return Problem.of(*STORE_AWAY)
 
 
 def _cause(fault: Mapping[str, Any]) -> Cause:

@@ -8,7 +8,6 @@ from contextlib import aclosing, suppress
 from typing import Annotated
 
 from fastapi import Header, Response
-from fastapi.concurrency import run_in_threadpool
 
 from app.backend import Backend
 from sublod import limits
@@ -39,10 +38,10 @@ def with_links(job: Job) -> Job:
 async def follow(backend: Backend, id: str, seconds: float) -> AsyncGenerator[Job]:
     """The job now, then again whenever it may have changed, until it ends or time is up."""
     deadline = time.monotonic() + seconds
-    with backend.changes.watch(id) as changed:
+    with backend.shared.changes.watch(id) as changed:
         while True:
             changed.clear()
-            job = await run_in_threadpool(backend.jobs.get, id)
+            job = await backend.jobs.poll(backend.shared.reader, id)
             yield with_links(job)
             left = deadline - time.monotonic()
             if job.ended or left <= 0:
@@ -52,9 +51,9 @@ async def follow(backend: Backend, id: str, seconds: float) -> AsyncGenerator[Jo
 
 
 async def wait_for(backend: Backend, id: str, prefer: str | None, response: Response) -> Job:
-    seconds = 0
-    if asked := _WAIT.search(prefer or ""):
-        seconds = min(int(asked[1]), limits.WAIT_SECONDS)
-        response.headers["Preference-Applied"] = f"wait={seconds}"
+    if not (asked := _WAIT.search(prefer or "")):
+        return with_links(await backend.jobs.poll(backend.shared.reader, id))
+    seconds = min(int(asked[1]), limits.WAIT_SECONDS)
+    response.headers["Preference-Applied"] = f"wait={seconds}"
     async with aclosing(follow(backend, id, seconds)) as states:
         return [job async for job in states][-1]

@@ -13,12 +13,12 @@ from fastapi.concurrency import run_in_threadpool
 from redis.exceptions import RedisError
 from standardwebhooks.webhooks import Webhook
 
-from app.backend import Backend
+from app.backend import Shared
 from app.waiting import with_links
 from sublod.errors import InputError
 from sublod.schemas.jobs import Delivery, Job
 from sublod.settings import Settings
-from sublod.store.connection import NotFoundError
+from sublod.store.jobs import Deliveries
 
 DELAYS = (1, 5, 30, 300, 1800, 7200, 18_000, 36_000, 50_400, 72_000, 86_400)  # seconds
 _TIMEOUT_SECONDS = 15
@@ -45,9 +45,9 @@ def require_allowed(address: str, settings: Settings) -> httpx.URL:
 class Sender:
     """What is due is kept in Redis, so any API process may send it, at least once."""
 
-    def __init__(self, backend: Backend) -> None:
-        self.jobs, self.settings = backend.jobs, backend.settings
-        self.signers = [Webhook(secret) for secret in backend.settings.webhook_secret]
+    def __init__(self, shared: Shared) -> None:
+        self.deliveries, self.settings = Deliveries(shared.redis), shared.settings
+        self.signers = [Webhook(secret) for secret in shared.settings.webhook_secret]
         self.client = httpx.AsyncClient(
             follow_redirects=False,
             trust_env=False,
@@ -61,13 +61,12 @@ class Sender:
             sending = {task for task in sending if not task.done()}
             with suppress(RedisError):
                 room, lease = _AT_ONCE - len(sending), 2 * _TIMEOUT_SECONDS
-                due = await run_in_threadpool(self.jobs.due_webhooks, room, lease)
-                sending |= {asyncio.create_task(self._deliver(id)) for id in due}
+                due = await run_in_threadpool(self.deliveries.due, room, lease)
+                sending |= {asyncio.create_task(self._deliver(with_links(job))) for job in due}
             await asyncio.sleep(_POLL_SECONDS)
 
-    async def _deliver(self, id: str) -> None:
-        with suppress(RedisError, NotFoundError):
-            job = with_links(await run_in_threadpool(self.jobs.get, id))
+    async def _deliver(self, job: Job) -> None:
+        with suppress(RedisError):
             assert job.webhook
             error, wait = await self._attempt(job, job.webhook.url)
             done = job.webhook.attempts
@@ -76,7 +75,7 @@ class Sender:
                 delay = max(wait, DELAYS[done] * random.uniform(1, 1.2))
             delivery = Delivery(url=job.webhook.url, attempts=done + 1, error=error)
             delivery.status = "pending" if delay else "failed" if error else "delivered"
-            await run_in_threadpool(self.jobs.record_attempt, id, delivery, delay)
+            await run_in_threadpool(self.deliveries.record_attempt, job.id, delivery, delay)
 
     async def _attempt(self, job: Job, address: str) -> tuple[str | None, float | None]:
         """What went wrong, and the least wait before another attempt. None: make no other."""

@@ -5,6 +5,7 @@ COLUMNS = 5_000
 SHEET_COLUMNS = 16_384  # of a file, in which they may be samples or flags
 UNZIPPED_BYTES = 2**30
 WORKBOOK_CELLS = 5_000_000  # read or written
+JSON_VALUES = 5_000_000
 MAPPING_BYTES = 1_000_000  # of a saved one
 IMPUTATIONS = 1_000
 ITERATIONS = 10_000

@@ -2,11 +2,13 @@ import csv
 import io
 import json
 import time
+from contextlib import contextmanager
 
 import numpy as np
 import openpyxl
 import pytest
 
+from benchmarks import services
 from benchmarks.designs import as_csv, gaussian_table
 from sublod.analyses.direct import impute_here, run_here
 from sublod.analyses.kinds import ON_A_TABLE
@@ -136,3 +138,12 @@ def workbook(**sheets):
                 written.number_format = code or written.number_format
     book.save(file)
     return file.getvalue()
+
+
+@contextmanager
+def serving(folder, **settings):
+    with (
+        services.serve(folder, 1, lease_seconds=2, **settings) as running,
+        running.client() as client,
+    ):
+        yield Api(client), running

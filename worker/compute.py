@@ -1,6 +1,7 @@
 """What one unit of work computes, and how its outcome is committed."""
 
 import logging
+from functools import partial
 
 from redis.exceptions import RedisError
 
@@ -10,24 +11,29 @@ from sublod.codec import FormatError
 from sublod.errors import InputError
 from sublod.schemas.common import Problem
 from sublod.store.connection import NotFoundError
-from sublod.store.jobs import Jobs
+from sublod.store.jobs import load
+from sublod.store.queue import Lane
 from sublod.store.units import Lease, Units
 
 _WORTH_SPLITTING = 0.3  # seconds: below this, sending tasks around costs more than it saves
+_SMALL_STAGE = 1.5  # seconds
 
 _log = logging.getLogger(__name__)
 
 
-def compute(lease: Lease, units: Units, jobs: Jobs, progress: Progress) -> list[bytes]:
+def compute(lease: Lease, units: Units, progress: Progress) -> list[bytes]:
     """Run a unit to its end, and return the units that it makes ready.
 
-    An error of the computation would recur, so it fails the job. One of Redis or of memory
-    may not: it is raised, and the unit is tried again.
+    An error of the computation would recur, so it fails the job. One of Redis may not: it is
+    raised, and the unit is tried again.
     """
     try:
-        return _run(lease, units, jobs, progress)
-    except (RedisError, MemoryError, BrokenPipeError):
+        return _run(lease, units, progress)
+    except (RedisError, BrokenPipeError):
         raise
+    except MemoryError:
+        detail = "The computation ran out of memory. Ask for fewer columns or imputations."
+        problem = Problem.of(507, "out_of_memory", detail)
     except InputError as error:
         problem = Problem.refusing(error)
     except NotFoundError as error:
@@ -35,17 +41,18 @@ def compute(lease: Lease, units: Units, jobs: Jobs, progress: Progress) -> list[
     except FormatError as error:
         problem = Problem.of(500, "unknown_format", str(error))
     except Exception:
-        _log.exception("Unit %s of job %s failed", lease.unit, lease.job)
+        _log.exception("unit failed", extra={"fields": {"job_id": lease.job, "unit": lease.unit}})
         problem = Problem.of(500, "internal_error", "The computation failed. See the worker's log.")
     return units.fail(lease, problem)
 
 
-def _run(lease: Lease, units: Units, jobs: Jobs, progress: Progress) -> list[bytes]:
-    runner = load_runner(lease.kind, lease.job, jobs.load)
+def _run(lease: Lease, units: Units, progress: Progress) -> list[bytes]:
+    runner = load_runner(lease.kind, lease.job, partial(load, units.redis))
     if lease.task is not None:
         return units.deliver(lease, runner.work(units.task(lease), progress))
     outcome = runner.merge(*units.gathered(lease)) if lease.stage else runner.start()
     outcome = advance(runner, outcome, progress, under=_WORTH_SPLITTING)
     if isinstance(outcome, Done):
         return units.succeed(lease, outcome.outputs)
-    return units.split(lease, outcome.state, outcome.tasks, outcome.span)
+    lane: Lane = "small" if outcome.seconds < _SMALL_STAGE else "large"
+    return units.split(lease, outcome.state, outcome.tasks, outcome.span, lane)

@@ -2,6 +2,8 @@
 
 import gc
 import logging
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from celery import Celery, bootsteps, signals
@@ -9,7 +11,6 @@ from redis.exceptions import RedisError
 
 from sublod.settings import Settings
 from sublod.store.connection import connect
-from sublod.store.jobs import Jobs
 from sublod.store.pulse import show_worker
 from sublod.store.queue import TASK, make_celery, send
 from sublod.store.units import Units
@@ -18,21 +19,23 @@ from worker.supervision import Supervisor
 _log = logging.getLogger(__name__)
 
 
-def make_worker(settings: Settings) -> Celery:
+def make_worker(settings: Settings, reserved: bool, is_stopping: Callable[[], bool]) -> Celery:
+    """A `reserved` one takes only small units."""
     celery, redis = make_celery(settings.redis_url), connect(settings.redis_url)
     units = Units(redis, settings.lease_seconds)
-    supervisor = Supervisor(units, Jobs(redis, settings.retention_seconds))
+    supervisor = Supervisor(units, settings, reserved, is_stopping)
 
     def run_unit(message: str) -> None:
-        if lease := units.claim(message):
-            send(celery, supervisor.run(lease))
+        try:
+            if not is_stopping() and (lease := units.claim(message)):
+                send(celery, supervisor.run(lease))
+        except RedisError as error:  # the sweeper brings the unit back
+            _log.warning("Redis failed: %s", type(error).__name__)
 
     def sweep() -> None:
-        try:
-            show_worker(redis, settings.lease_seconds / 2)
+        with suppress(RedisError):
             send(celery, units.sweep())
-        except RedisError as error:
-            _log.warning("The sweep failed: %s", error)
+            show_worker(redis, settings.lease_seconds / 2)
 
     class Sweeper(bootsteps.StartStopStep):  # type: ignore[misc]
         """A step of the consumer, so it runs exactly while this worker takes messages."""
@@ -49,8 +52,10 @@ def make_worker(settings: Settings) -> Celery:
                 self.timer.cancel()
 
     celery.task(name=TASK)(run_unit)
-    celery.steps["consumer"].add(Sweeper)
+    if not reserved:
+        celery.steps["consumer"].add(Sweeper)
     signals.worker_process_init.connect(_freeze_heap, weak=False)
+    signals.setup_logging.connect(lambda **_: None, weak=False)  # so that Celery leaves ours alone
     return celery
 
 

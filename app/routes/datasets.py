@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from app.backend import UsesBackend
+from app.bodies import in_turn
 from app.idempotency import REPLAYED, IdempotencyKey, once_for
 from app.listing import Filters
 from app.uploads import BODY, Uploaded
@@ -20,10 +21,12 @@ def add_dataset(
     upload: Uploaded, response: Response, backend: UsesBackend, key: IdempotencyKey = None
 ) -> Dataset:
     """Store a table, and report how it was read. Most exports need no options."""
-    once = once_for(key, *upload.parts)
+    once = once_for(backend.owner, key, *upload.parts)
     if dataset := backend.datasets.earlier(once):
         response.headers.update(REPLAYED)
-    dataset = dataset or backend.datasets.add(upload.reading(backend).table(), once)
+    else:
+        with in_turn(len(upload.file)):
+            dataset = backend.datasets.add(upload.reading(backend).table(), once)
     response.headers["Location"] = f"{router.prefix}/{dataset.id}"
     return dataset
 
@@ -31,7 +34,8 @@ def add_dataset(
 @router.post("/preview", openapi_extra=BODY)
 def preview_dataset(upload: Uploaded, backend: UsesBackend) -> Preview:
     """Show how a table would be read, and propose its mapping. Nothing is stored."""
-    return preview(upload.reading(backend))
+    with in_turn(len(upload.file)):
+        return preview(upload.reading(backend))
 
 
 @router.get("")

@@ -11,7 +11,7 @@ from fastapi.sse import EventSourceResponse
 from redis.exceptions import RedisError
 
 from app.backend import Backend, UsesBackend
-from app.bodies import JsonBody, JsonBytes, describe
+from app.bodies import JsonBody, JsonBytes, describe, in_turn
 from app.idempotency import REPLAYED, IdempotencyKey, once_for
 from app.listing import JobFilters
 from app.uploads import with_saved
@@ -24,13 +24,14 @@ from sublod.schemas.common import Page
 from sublod.schemas.datasets import EXAMPLE_DATASET
 from sublod.schemas.jobs import Job, JobRequest
 from sublod.store.connection import NotFoundError
-from sublod.store.queue import send
+from sublod.store.queue import Lane, send
 from sublod.tables.reading import table_from_json
 from sublod.tables.table import Table
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
 
 _REQUEST = JsonBody[JobRequest](JobRequest)
+_SMALL_TABLE = 2**20  # bytes
 _EXAMPLES: dict[str, Any] = {
     "Impute and pool": {
         "kind": "impute",
@@ -110,16 +111,25 @@ def delete_job(id: str, backend: UsesBackend) -> Job | Response:
 
 
 def _accept(body: bytes, key: str | None, response: Response, backend: Backend) -> Job:
-    once = once_for(key, body)
+    once = once_for(backend.owner, key, body)
     if job := backend.jobs.earlier(once):
         response.headers.update(REPLAYED)
         return with_links(job)
-    request = _REQUEST.parse(body)
-    if request.webhook:
-        require_allowed(request.webhook, backend.settings)
-    job, units = backend.jobs.create(request.kind, _inputs(request, backend), request, once)
-    send(backend.celery, units)
+    backend.jobs.require_place()
+    with in_turn(len(body)):
+        request = _REQUEST.parse(body)
+        if request.webhook:
+            require_allowed(request.webhook, backend.settings)
+        inputs = _inputs(request, backend)
+    job, units = backend.jobs.create(request.kind, inputs, request, once, _lane(request, inputs))
+    send(backend.shared.celery, units)
     return with_links(job)
+
+
+def _lane(request: JobRequest, inputs: dict[str, bytes]) -> Lane:
+    """A first guess. A job that proves larger moves to the other lane."""
+    grows_forests = request.kind == "train" or getattr(request, "is_selective", False)
+    return "large" if grows_forests or len(inputs.get("table", b"")) > _SMALL_TABLE else "small"
 
 
 def _inputs(request: JobRequest, backend: Backend) -> dict[str, bytes]:

@@ -1,5 +1,6 @@
 """The example lab file, sent through a service that is started for the purpose."""
 
+import os
 import tempfile
 from importlib.resources import files
 from pathlib import Path
@@ -16,6 +17,7 @@ _FORMULA = "log(lead) ~ log(zinc) + land_use"
 
 
 def run_demo() -> None:
+    os.environ.pop("SUBLOD_API_KEYS", None)  # its service is its own, on loopback
     console = Console(highlight=False, markup=False)
     example = files("sublod.examples").joinpath("wells.csv").read_bytes()
     with (

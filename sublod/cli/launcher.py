@@ -1,5 +1,6 @@
 """The whole service on one machine: Redis, a worker and the API, started and kept running."""
 
+import logging
 import socket
 import sys
 import time
@@ -12,12 +13,15 @@ import httpx
 from redis.exceptions import RedisError
 
 from sublod.cli import parts
+from sublod.cli.disk import DiskWatch
 from sublod.cli.private_redis import private_redis
-from sublod.cli.processes import Child
+from sublod.processes import Child
 from sublod.store.connection import connect
 from sublod.store.pulse import forget_workers
 
 _SLOW_START_SECONDS = 8
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,7 @@ class Service:
     url: str
     redis_url: str
     children: dict[str, Child]
+    disk: DiskWatch | None  # of a private Redis
 
     def client(self, timeout: float = 330) -> httpx.Client:
         return httpx.Client(base_url=self.url, timeout=timeout, trust_env=False)
@@ -32,11 +37,13 @@ class Service:
     def supervise(self) -> None:
         """Restart whatever dies, until interrupted."""
         while True:
-            time.sleep(1)
+            if self.disk:
+                self.disk.step()
             for child in self.children.values():
                 if child.has_died:
-                    print(f"{child.name} ended, and is being restarted.", file=sys.stderr)
+                    _log.warning("%s ended, and is being restarted.", child.name)
                     child.restart()
+            time.sleep(0.5)
 
     def wait_until_ready(self) -> None:
         slow_from: float | None = time.monotonic() + _SLOW_START_SECONDS
@@ -56,16 +63,23 @@ class Service:
 
 @contextmanager
 def launch(
-    host: str, port: int, folder: Path, workers: int | None, redis_url: str | None = None
+    host: str,
+    port: int,
+    folder: Path,
+    workers: int | None,
+    redis_url: str | None = None,
+    log_level: str | None = "warning",
 ) -> Iterator[Service]:
     """A service that is ready for jobs. Port 0 takes any free one."""
+    settings = parts.checked_settings(redis_url or "unix://", host)
     port = _free_port(host, port)
     with ExitStack() as stack:
-        children = []
+        children, disk = [], None
         if not redis_url:
-            redis_url, redis = stack.enter_context(private_redis(folder))
+            redis_url, redis = stack.enter_context(private_redis(folder, settings.store_memory_mb))
+            disk = DiskWatch(folder, redis_url)
             children.append(redis)
-        env = parts.environment(redis_url)
+        env = parts.environment(redis_url) | ({"SUBLOD_LOG_LEVEL": log_level} if log_level else {})
         _prepare(redis_url)
         for name, command in (
             ("The worker", parts.worker_command(workers)),
@@ -76,7 +90,7 @@ def launch(
             stack.callback(children[-1].stop)
         address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         url = str(httpx.URL(scheme="http", host=address, port=port))
-        service = Service(url, redis_url, {child.name: child for child in children})
+        service = Service(url, redis_url, {child.name: child for child in children}, disk)
         service.wait_until_ready()
         yield service
 

@@ -42,9 +42,11 @@ def serve(
     from platformdirs import user_data_path
 
     from sublod.cli.launcher import launch
+    from sublod.logs import start_logging
 
+    start_logging("info")
     folder, redis_url = data_dir or user_data_path("sublod"), os.environ.get("SUBLOD_REDIS_URL")
-    with _plain_endings(), launch(host, port, folder, workers, redis_url) as service:
+    with _plain_endings(), launch(host, port, folder, workers, redis_url, None) as service:
         place = "the Redis of SUBLOD_REDIS_URL" if redis_url else folder
         typer.echo(f"sublod is ready at {service.url}/docs, with its data in {place}.")
         service.supervise()
@@ -54,7 +56,7 @@ def serve(
 def api(host: Host = "127.0.0.1", port: Port = 8000) -> None:
     """Run the API alone, on the Redis of SUBLOD_REDIS_URL."""
     with _plain_endings():
-        parts.become(parts.api_command(host, port))
+        parts.become(parts.api_command(host, port), host)
 
 
 @cli.command()
@@ -62,6 +64,17 @@ def worker(workers: Workers = None) -> None:
     """Run a worker alone, on the Redis of SUBLOD_REDIS_URL."""
     with _plain_endings():
         parts.become(parts.worker_command(workers))
+
+
+@cli.command()
+def backup(file: Path, data_dir: DataDir = None) -> None:
+    """Save all data of a running `sublod serve`, as of one moment, in one file."""
+    from platformdirs import user_data_path
+
+    from sublod.cli.private_redis import save_snapshot
+
+    with _plain_endings():
+        save_snapshot(data_dir or user_data_path("sublod"), file)
 
 
 @cli.command()

@@ -2,8 +2,12 @@
 
 import os
 import sys
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
+if TYPE_CHECKING:
+    from sublod.settings import Settings
+
+_KEYS = "Give NAME:KEY, with 16 or more characters in KEY, as from `openssl rand -hex 24`."
 _THREAD_COUNTS = (
     "OPENBLAS_NUM_THREADS",
     "OMP_NUM_THREADS",
@@ -29,21 +33,31 @@ def _module(*words: str) -> list[str]:
     return [sys.executable, "-P", "-m", *words]  # -P: a folder named app here is not ours
 
 
-def environment(redis_url: str | None) -> dict[str, str]:
-    """One thread a process: threads do not survive a fork, and their number changes rounding."""
+def checked_settings(redis_url: str | None, host: str = "localhost") -> "Settings":
     from pydantic import ValidationError
 
-    from sublod.settings import Settings
+    from sublod.settings import Settings, is_loopback
 
     if not redis_url:
         raise StartError("Set SUBLOD_REDIS_URL, or use `sublod serve`, which brings its own Redis.")
     try:
-        Settings.model_validate({"redis_url": redis_url})
+        settings = Settings.model_validate({"redis_url": redis_url})
     except ValidationError as error:
         fault = error.errors()[0]
-        raise StartError(f"SUBLOD_{str(fault['loc'][0]).upper()}: {fault['msg']}") from None
+        name = f"SUBLOD_{str(fault['loc'][0]).upper()}"
+        raise StartError(
+            f"{name}: {_KEYS if name == 'SUBLOD_API_KEYS' else fault['msg']}"
+        ) from None
+    if not settings.api_keys and not is_loopback(host):
+        raise StartError(f"To listen on {host}, set SUBLOD_API_KEYS. {_KEYS}")
+    return settings
+
+
+def environment(redis_url: str) -> dict[str, str]:
+    """One thread a process: threads do not survive a fork, and their number changes rounding."""
     return os.environ | dict.fromkeys(_THREAD_COUNTS, "1") | {"SUBLOD_REDIS_URL": redis_url}
 
 
-def become(command: list[str]) -> NoReturn:
-    os.execve(command[0], command, environment(os.environ.get("SUBLOD_REDIS_URL")))
+def become(command: list[str], host: str = "localhost") -> NoReturn:
+    settings = checked_settings(os.environ.get("SUBLOD_REDIS_URL"), host)
+    os.execve(command[0], command, environment(settings.redis_url))

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
@@ -11,8 +12,8 @@ from pathlib import Path
 from redis.exceptions import RedisError
 
 from sublod.cli.parts import StartError
-from sublod.cli.processes import Child
 from sublod.cli.redis_binary import find_server
+from sublod.processes import Child
 from sublod.store.connection import connect
 
 _OPTIONS = {
@@ -22,27 +23,38 @@ _OPTIONS = {
     "appendfsync": "always",
     "save": "",
     "maxmemory-policy": "noeviction",
+    "repl-diskless-sync-delay": "0",  # a backup is taken as a replica would
+    "loglevel": "warning",
     "logfile": "redis.log",
 }
 _LONGEST_SOCKET_PATH = 100
+_SOCKET = "redis.sock"  # in the data folder, a link to the real one
+_LOCK_SECONDS = 2  # the Redis of a service that was just killed may still be closing
 
 
 @contextmanager
-def private_redis(folder: Path) -> Iterator[tuple[str, Child]]:
+def private_redis(folder: Path, megabytes: int | None = None) -> Iterator[tuple[str, Child]]:
     """The URL and the process of a server that keeps its data in `folder`."""
     server = find_server()
     short = None if len(tempfile.gettempdir()) < _LONGEST_SOCKET_PATH - 30 else "/tmp"
     with _locked(folder) as lock, tempfile.TemporaryDirectory(prefix="sublod-", dir=short) as home:
         options = _OPTIONS | {"dir": str(folder.resolve()), "unixsocket": f"{home}/redis.sock"}
+        half = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
+        options["maxmemory"] = str(megabytes * 2**20 if megabytes else half)
         words = [word for key, value in options.items() for word in (f"--{key}", value)]
         # The server holds the lock too, so the folder stays locked for as long as it is written.
-        child = Child("Redis", [server, *words], grace=60, keep_open=[lock])
+        child = Child(
+            "Redis", [server, *words], grace=60, keep_open=[lock], prepare=lambda: _tidy(folder)
+        )
         try:
             url = f"unix://{options['unixsocket']}"
             _wait_until_loaded(url, child, folder)
+            (folder / _SOCKET).unlink(missing_ok=True)
+            (folder / _SOCKET).symlink_to(options["unixsocket"])
             yield url, child
         finally:
             child.stop()
+            (folder / _SOCKET).unlink(missing_ok=True)
 
 
 @contextmanager
@@ -53,14 +65,47 @@ def _locked(folder: Path) -> Iterator[int]:
     except OSError as error:
         raise StartError(f"{folder} cannot hold the data: {error.strerror}.") from None
     try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        os.close(lock)
-        raise StartError(f"Another sublod is using {folder}. Choose another --data-dir.") from None
-    try:
+        deadline = time.monotonic() + _LOCK_SECONDS
+        while not _takes(lock):
+            if time.monotonic() > deadline:
+                raise StartError(f"Another sublod is using {folder}. Choose another --data-dir.")
+            time.sleep(0.05)
         yield lock
     finally:
         os.close(lock)
+
+
+def _takes(lock: int) -> bool:
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def _tidy(folder: Path) -> None:
+    """A rewrite that was killed leaves a copy of the data, which no deletion would reach."""
+    for leftover in folder.glob("temp-*.aof"):
+        leftover.unlink()
+
+
+def save_snapshot(folder: Path, file: Path) -> None:
+    """An older file of that name is replaced only by a whole one."""
+    if not (folder / _SOCKET).exists():
+        raise StartError(
+            f"No service is running on {folder}. While it is stopped, copy the folder."
+        )
+    server = Path(find_server())
+    client = server.with_name(server.name.replace("-server", "-cli"))
+    try:
+        with tempfile.TemporaryDirectory(dir=file.absolute().parent) as scratch:
+            part = Path(scratch, "snapshot")
+            command: list[str | Path] = [client, "-s", (folder / _SOCKET).resolve(), "--rdb", part]
+            subprocess.run(command, check=True, capture_output=True)
+            part.chmod(0o600)
+            part.replace(file)
+    except (OSError, subprocess.CalledProcessError) as error:
+        raise StartError(f"No backup was made: {error}") from None
 
 
 def _wait_until_loaded(url: str, child: Child, folder: Path) -> None:

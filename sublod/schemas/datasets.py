@@ -96,8 +96,8 @@ class DatasetIn(Mapping):
 
     model_config = ConfigDict(json_schema_extra={"examples": [EXAMPLE_DATASET]})
 
-    columns: dict[str, list[Cell | None]] | None = None
-    rows: list[dict[str, Cell | None]] | None = None
+    columns: dict[str, Annotated[list[Cell | None], Field(fail_fast=True)]] | None = None
+    rows: list[dict[str, Cell | None]] | None = Field(None, fail_fast=True)
 
     @model_validator(mode="after")
     def _has_one_layout(self) -> Self:

@@ -2,22 +2,26 @@
 
 import uuid
 from collections.abc import Iterator
+from typing import cast
 
 from redis import Redis
 
 from sublod.codec import pack, unpack
 from sublod.schemas.datasets import Dataset, DatasetEntry
+from sublod.settings import DEFAULT_OWNER, Settings
 from sublod.store import blobs
 from sublod.store.connection import NotFoundError
-from sublod.store.records import Once, moment, newest_first, script
+from sublod.store.records import Once, moment, newest_first, require_room, script
 from sublod.tables.table import Table, summarise
 
 _LISTED = ("created", "n_rows", "n_columns")
 
 
 class Datasets:
-    def __init__(self, redis: Redis, retention_seconds: int | None) -> None:
-        self.redis, self.retention_seconds = redis, retention_seconds
+    """One owner's. Another's dataset is not found."""
+
+    def __init__(self, redis: Redis, settings: Settings, owner: str = DEFAULT_OWNER) -> None:
+        self.redis, self.retention_seconds, self.owner = redis, settings.retention_seconds, owner
         self._step = script(redis, "datasets")
 
     def earlier(self, once: Once) -> Dataset | None:
@@ -29,14 +33,18 @@ class Datasets:
         id, once = uuid.uuid4().hex, once or Once()
         columns = [summarise(column) for column in table.columns]
         dataset = Dataset(id=id, n_rows=table.n_rows, columns=columns, notices=table.notices)
-        blobs.upload(self.redis, _key(id), {"table": pack(table), "summary": pack(dataset)})
+        parts = {"table": pack(table), "summary": pack(dataset)}
+        require_room(self._step, parts)
+        blobs.upload(self.redis, _key(id), parts)
         facts = self.retention_seconds or 0, table.n_rows, len(columns)
-        earlier = once.settle(self._step(args=["create", id, once.key, once.fingerprint, *facts]))
+        earlier = once.settle(
+            self._step(args=["create", id, self.owner, once.key, once.fingerprint, *facts])
+        )
         return self.summary(earlier) if earlier else dataset
 
     def newest_first(self, cursor: str | None) -> Iterator[tuple[str, DatasetEntry]]:
         """Each with the cursor that continues after it."""
-        for own, id, record in newest_first(self.redis, "dataset", _LISTED, cursor):
+        for own, id, record in newest_first(self.redis, "dataset", self.owner, _LISTED, cursor):
             yield (
                 own,
                 DatasetEntry.model_validate(
@@ -51,11 +59,15 @@ class Datasets:
         return unpack(Table, self._read(id, "table"))
 
     def delete(self, id: str) -> None:
-        if not self._step(args=["remove", id]):
+        if not self._is_own(id) or not self._step(args=["remove", id]):
             raise _not_found(id)
 
+    def _is_own(self, id: str) -> bool:
+        owner = cast(bytes | None, self.redis.hget(_key(id), "owner"))
+        return (owner.decode() if owner else DEFAULT_OWNER) == self.owner
+
     def _read(self, id: str, name: str) -> bytes:
-        if (data := blobs.read(self.redis, _key(id), name)) is None:
+        if not self._is_own(id) or (data := blobs.read(self.redis, _key(id), name)) is None:
             raise _not_found(id)
         return data
 

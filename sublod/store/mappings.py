@@ -7,29 +7,32 @@ from redis import Redis
 from sublod.codec import pack, unpack
 from sublod.schemas.datasets import Mapping
 from sublod.store.connection import NotFoundError
-
-_KEY = "sublod:mappings"
+from sublod.store.records import require_room, script
 
 
 class Mappings:
-    def __init__(self, redis: Redis) -> None:
-        self.redis = redis
+    def __init__(self, redis: Redis, owner: str) -> None:
+        self.redis, self._key = redis, f"sublod:mappings:{owner}"
+        self._step = script(redis, "datasets")
 
     def save(self, name: str, mapping: Mapping) -> bool:
         """True if the name is new. What was not set stays open to proposals."""
-        return bool(self.redis.hset(_KEY, name, pack(mapping.as_given())))
+        data = pack(mapping.as_given())
+        require_room(self._step, {name: data})
+        return bool(self.redis.hset(self._key, name, data))
 
     def get(self, name: str) -> Mapping:
-        if (data := self.redis.hget(_KEY, name)) is None:
+        if (data := self.redis.hget(self._key, name)) is None:
             raise _not_found(name)
         return Mapping.model_validate(unpack(dict[str, Any], cast(bytes, data)))
 
     def names(self) -> list[str]:
-        return sorted(name.decode() for name in cast(list[bytes], self.redis.hkeys(_KEY)))
+        return sorted(name.decode() for name in cast(list[bytes], self.redis.hkeys(self._key)))
 
     def delete(self, name: str) -> None:
-        if not self.redis.hdel(_KEY, name):
+        if not self.redis.hdel(self._key, name):
             raise _not_found(name)
+        self._step(args=["erased"])
 
 
 def _not_found(name: str) -> NotFoundError:

@@ -1,7 +1,8 @@
-"""The Celery queue, which carries the names of units and nothing else."""
+"""The Celery queues, which carry the names of units and nothing else."""
 
 import logging
 from collections.abc import Iterable
+from typing import Literal
 from urllib.parse import parse_qs, urlsplit
 
 from celery import Celery
@@ -10,27 +11,31 @@ from redis.exceptions import RedisError
 
 from sublod.store.connection import CONNECT_SECONDS, TIMEOUT_SECONDS
 
-QUEUE = "sublod:units"
+Lane = Literal["small", "large"]
+QUEUES: dict[Lane, str] = {"small": "sublod:units:small", "large": "sublod:units:large"}
 TASK = "sublod.run_unit"
 
 _log = logging.getLogger(__name__)
 
 
-def make_celery(redis_url: str) -> Celery:
+def make_celery(redis_url: str, timeout: float = TIMEOUT_SECONDS) -> Celery:
     celery = Celery("sublod", broker=_broker_url(redis_url), set_as_current=False)
     celery.conf.update(
-        task_default_queue=QUEUE,
+        task_default_queue=QUEUES["large"],
         accept_content=["json"],
         task_ignore_result=True,  # the job record is the truth
         # Messages are acknowledged at once. Leases, not the broker, bring back a lost unit.
         task_acks_late=False,
         worker_disable_prefetch=True,
         worker_enable_remote_control=False,
+        worker_enable_prefetch_count_reduction=False,
         task_publish_retry=False,
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
         broker_transport_options={
-            "socket_timeout": TIMEOUT_SECONDS,
+            "ack_emulation": False,  # its bookkeeping would end a worker when Redis is full
+            "socket_timeout": timeout,
+            "max_retries": 0,
             "socket_connect_timeout": CONNECT_SECONDS,
         },
     )
@@ -53,7 +58,7 @@ def _broker_url(redis_url: str) -> str:
 def send(celery: Celery, units: Iterable[bytes]) -> None:
     """The units are already recorded as queued, so the sweeper sends any that fail here."""
     try:
-        for unit in units:
-            celery.send_task(TASK, args=[unit.decode()])
+        for unit in map(bytes.decode, units):
+            celery.send_task(TASK, args=[unit], queue=f"sublod:units:{unit.rpartition('/')[2]}")
     except (OperationalError, RedisError) as error:
-        _log.warning("A unit could not be sent, and waits for the sweeper: %s", error)
+        _log.warning("A unit waits for the sweeper to send it: %s", type(error).__name__)

@@ -1,7 +1,7 @@
 """What jobs and datasets share: a listing, and idempotency keys. records.lua has their keys."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib.resources import files
@@ -9,6 +9,7 @@ from typing import cast
 
 from redis import Redis
 from redis.commands.core import Script
+from redis.exceptions import OutOfMemoryError
 
 from sublod.errors import InputError
 
@@ -17,7 +18,14 @@ _BATCH = 200
 
 def script(redis: Redis, name: str) -> Script:
     parts = (files(__package__).joinpath(f"{each}.lua").read_text() for each in ("records", name))
-    return redis.register_script("".join(parts) + "return steps[ARGV[1]](unpack(ARGV, 2))")
+    # A full Redis must still let jobs fail and be deleted. The steps that add data check for room.
+    flags, call = "#!lua flags=allow-oom\n", "return steps[ARGV[1]](unpack(ARGV, 2))"
+    return redis.register_script("".join([flags, *parts, call]))
+
+
+def require_room(step: Script, blobs: Mapping[str, bytes]) -> None:
+    if not step(args=["admit", sum(map(len, blobs.values()))]):
+        raise OutOfMemoryError
 
 
 def digest(*parts: bytes) -> str:
@@ -45,12 +53,13 @@ class Once:
 
 
 def newest_first(
-    redis: Redis, kind: str, fields: Sequence[str], cursor: str | None, tag: str = "*"
+    redis: Redis, kind: str, owner: str, fields: Sequence[str], cursor: str | None, tag: str = "*"
 ) -> Iterator[tuple[str, str, dict[str, str]]]:
     """Each record after `cursor`: its own cursor, its id, and those of its fields that are set."""
     start = f"({tag}:{cursor.replace('-', ':')}" if cursor else f"({tag};"
     while members := cast(
-        list[bytes], redis.zrevrangebylex(f"sublod:listing:{kind}", start, f"({tag}:", 0, _BATCH)
+        list[bytes],
+        redis.zrevrangebylex(f"sublod:listing:{kind}:{owner}", start, f"({tag}:", 0, _BATCH),
     ):
         entries = [member.decode().split(":")[1:3] for member in members]
         pipeline = redis.pipeline(transaction=False)

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from enum import IntEnum
+from typing import Any, cast
 
 from redis import Redis
 
@@ -10,7 +11,7 @@ from sublod.schemas.common import Problem
 from sublod.store import blobs
 from sublod.store.connection import NotFoundError
 from sublod.store.jobs import data_key
-from sublod.store.queue import QUEUE
+from sublod.store.queue import Lane
 from sublod.store.records import script
 
 ATTEMPTS = 3
@@ -19,6 +20,18 @@ _LOST = Problem.of(
     "worker_lost",
     f"The computation was interrupted {ATTEMPTS} times. A worker may be short of memory.",
 ).model_dump_json()
+FULL = Problem.of(
+    507, "store_full", "The store is out of memory or disk. Delete old jobs and datasets."
+).model_dump_json()
+_OUT_OF_TIME = Problem.of(
+    422, "out_of_time", "The job used up its computing time, which SUBLOD_JOB_SECONDS sets."
+).model_dump_json()
+
+
+class Hold(IntEnum):
+    LOST = 0  # the job has ended, or the unit has been given to another worker
+    KEPT = 1
+    SMALL_UNITS_WAIT = 2
 
 
 @dataclass(frozen=True)
@@ -27,6 +40,7 @@ class Lease:
     unit: str
     attempt: int
     kind: str
+    lane: Lane
 
     @property
     def stage(self) -> int:
@@ -47,13 +61,14 @@ class Units:
         self._step = script(redis, "jobs")
 
     def claim(self, message: str) -> Lease | None:
-        job, unit = message.split("/")
-        granted = self._step(args=["claim", job, unit, self._lease_ms])
-        return Lease(job, unit, granted[0], granted[1].decode()) if granted else None
+        job, unit, lane = message.split("/")
+        if granted := self._step(args=["claim", job, unit, lane, self._lease_ms]):
+            return Lease(job, unit, granted[0], granted[1].decode(), cast(Lane, lane))
+        return None
 
-    def renew(self, lease: Lease, progress: float) -> bool:
-        """False once the job is cancelled, or the unit has been given to another worker."""
-        return bool(self._fenced("renew", lease, self._lease_ms, progress))
+    def renew(self, lease: Lease, progress: float, spent_seconds: float = 0) -> Hold:
+        spent = int(1000 * spent_seconds)
+        return Hold(self._fenced("renew", lease, self._lease_ms, progress, spent, _OUT_OF_TIME))
 
     def task(self, lease: Lease) -> bytes:
         return self._read(lease.job, lease.stage, f"task.{lease.task}")
@@ -65,12 +80,17 @@ class Units:
         return self._read(job, stage, "state"), [self._read(job, stage, f"part.{i}") for i in parts]
 
     def split(
-        self, lease: Lease, state: bytes, tasks: list[bytes], span: tuple[float, float]
+        self,
+        lease: Lease,
+        state: bytes,
+        tasks: list[bytes],
+        span: tuple[float, float],
+        lane: Lane = "large",
     ) -> list[bytes]:
         named = {f"task.{index}": task for index, task in enumerate(tasks)}
         named |= {"state": state, "tasks": b"%d" % len(tasks)}
         return self._commit(
-            lease, _stage_key(lease.job, lease.stage), named, "split", len(tasks), *span
+            lease, _stage_key(lease.job, lease.stage), named, "split", lane, len(tasks), *span
         )
 
     def deliver(self, lease: Lease, part: bytes) -> list[bytes]:
@@ -86,19 +106,26 @@ class Units:
     def retry(self, lease: Lease) -> list[bytes]:
         return list(self._fenced("retry", lease, ATTEMPTS, _LOST))
 
+    def release(self, lease: Lease, lane: Lane) -> list[bytes]:
+        return list(self._fenced("release", lease, lane))
+
+    def abandon(self, units: list[bytes], problem: str) -> None:
+        for unit in units:
+            self._step(args=["abandon", unit.partition(b"/")[0], problem])
+
     def sweep(self) -> list[bytes]:
         """The units of dead workers and of lost messages."""
-        return list(self._step(args=["sweep", QUEUE, self._lease_ms // 3, ATTEMPTS, _LOST]))
+        return list(self._step(args=["sweep", self._lease_ms, ATTEMPTS, _LOST]))
 
     def _fenced(self, step: str, lease: Lease, *args: str | float | bytes) -> Any:
         return self._step(args=[step, lease.job, lease.unit, lease.attempt, *args])
 
     def _commit(
-        self, lease: Lease, key: str, named: Mapping[str, bytes], step: str, *args: float
+        self, lease: Lease, key: str, named: Mapping[str, bytes], step: str, *args: str | float
     ) -> list[bytes]:
         # One command at a time: had a chunk been refused in a pipeline, the step would still run.
         for field, value in blobs.fields(named):
-            self._fenced("put", lease, key, field, value)
+            self._fenced("put", lease, FULL, key, field, value)
         return list(self._fenced(step, lease, *args))
 
     def _read(self, job: str, stage: int, name: str) -> bytes:

@@ -21,6 +21,7 @@ from sublod.tables.censoring import (
 )
 from sublod.tables.files.json_table import cell_text
 from sublod.tables.grid import ANY_LIMITS, LIMITS, Field, Grid
+from sublod.tables.layouts.labels import meaning
 from sublod.tables.levels import tidy_levels
 from sublod.tables.measurements import Measurements
 from sublod.tables.table import (
@@ -34,7 +35,10 @@ from sublod.tables.table import (
 )
 from sublod.tables.tokens import Kind
 
-_ROLE_ADVICE = " Correct it, or list it under missing_codes, or give the column a role under roles."
+_ROLE_ADVICE = (
+    " Correct it; or list it under nondetect_codes or missing_codes, its row under skip, or its"
+    " column under exclude or roles."
+)
 _PLAIN = Analyte()
 
 
@@ -48,6 +52,7 @@ class _Builder:
         self.options, self.habits, self.notices = options, habits, list(grid.notices)
         self.delta = options.interference and options.interference.delta
         self.fields = {each.name: each for each in grid.fields}
+        self.is_long = options.layout == "long"
         self.cells, self.file_limits = _read(grid, options.decimal)
         self.roles: dict[str, Role] = {self.find(n, "roles"): r for n, r in options.roles.items()}
         self.interfering = [
@@ -113,14 +118,16 @@ class _Builder:
         role = "analyte" if name in self.analytes else self.roles.get(name)
         if (role or field.role) not in (None, "analyte", "covariate"):
             return None
-        spec = self.analytes.get(name, _PLAIN if role else self.common)
+        describes = (self.is_long and not field.role) or meaning(name) in ("sample", "occasion")
+        is_common = "*" in self.options.analytes and not role and not describes
+        spec = self.analytes.get(name, self.common if is_common else _PLAIN)
         own = Measurements(field, spec, self.options, self.cells, self.file_limits.get(name, {}))
         own.apply_codes()
         is_result = field.role == "analyte" or bool(field.beside.keys() - {"unit"})
         if not role and not roles.holds_numbers(own.cells, is_result):
             return None
         own.cells.require_numbers(_ROLE_ADVICE)
-        if not role and (is_result or "*" in self.options.analytes):
+        if is_common or (is_result and not role):
             self.analytes[name] = spec
         if self.options.negatives == "nondetect" and role != "covariate":
             own.read_negatives_as_limits()

@@ -125,14 +125,15 @@ def _read(text: pl.Series, commas: bool) -> tuple[NDArray[np.int8], Floats, Floa
     kind, upper, places = unread * np.int8(Kind.BELOW), np.zeros(len(text)), np.flatnonzero(unread)
 
     # A column's nondetects mostly repeat one limit, so each run of equal cells is read once.
-    lengths, runs = text.filter(unread).fill_null("NA").rle().struct.unnest()
+    counts, runs = text.filter(unread).fill_null("NA").rle().struct.unnest()
+    lengths = counts.to_numpy()
     limits = _numbers(runs.str.strip_prefix("<"), commas)
     value[places] = limits.repeat(lengths)
 
     hard = ~np.isfinite(limits)
     places, lengths, runs = (
         places[hard.repeat(lengths)],
-        lengths.to_numpy()[hard],
+        lengths[hard],
         runs.filter(hard),
     )
     is_label = runs.str.contains(LABEL).to_numpy()

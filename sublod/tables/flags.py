@@ -20,9 +20,9 @@ CENSORING = _ORDER[1:6]
 YES, NO = {"1", "true", "yes", "y", "t", "x"}, {"0", "false", "no", "n", "f"}
 _SIGNS: dict[Meaning, str] = {"below": r"<=?|≤|lt|less than", "above": r">=?|≥|gt|greater than"}
 _USUAL: dict[Meaning, str] = _SIGNS | {
-    "nondetect": r"u[jbhdmq*\d]*|[jbhd]u",
+    "nondetect": r"u[jb]?[a-z]?[*^\d]*|[jbhd]u",
     "estimated": r"j[bhd+\-*\d]*|[bhd]j",
-    "detect": r"=|valid|ok|detect|detected|quantified",
+    "detect": r"=|valid|ok|detect|detected|quantified|in detection range",
 }
 _OF_TOKEN: dict[Kind, Meaning] = {
     Kind.BELOW: "below",

@@ -172,7 +172,7 @@ class Measurements:
         if (wrong := used & foreign[codes]).any():
             problem = (
                 f"it is in {units[codes[wrong.argmax()]]!r}, which does not convert to "
-                f'{self.unit!r}. In a long table, set mixed_units to "separate", or drop such rows.'
+                f'{self.unit!r}. Drop such rows, or read a long table with mixed_units "separate".'
             )
             cells.refuse(wrong, "mixed_units", problem)
         if "" in units:

@@ -32,6 +32,7 @@ from sublod.tables.table import (
     name_list,
     resolve_name,
 )
+from sublod.tables.units import read_unit, shifted
 
 
 def new_rows(rows: Table | DatasetIn, layout: Layout) -> Table:
@@ -41,6 +42,7 @@ def new_rows(rows: Table | DatasetIn, layout: Layout) -> Table:
         rows = table_from_json(rows)
     if isinstance(rows, Table):
         _require_independent(rows, layout)
+        rows = _in_trained_units(rows, layout)
         grid, own = _grid_of(rows), rows.reading.model_copy(update={"decimal": "."})
     else:
         own = rows = rows.model_copy(update={"decimal": rows.decimal or layout.reading.decimal})
@@ -69,6 +71,29 @@ def _require_independent(rows: Table, layout: Layout) -> None:
     if interference and match_name(layout.response, interference.columns):
         message = f"{layout.response} raised its limits. Upload it without that interference."
         raise InputError("response_interferes", message, field="dataset")
+
+
+def _in_trained_units(rows: Table, layout: Layout) -> Table:
+    columns, analytes = dict(rows.by_name), dict(rows.reading.analytes)
+    for name, unit in layout.units.items():
+        column = columns.get(match_name(name, columns) or "")
+        if unit and isinstance(column, NumberColumn) and column.unit and column.unit != unit:
+            given, wanted = read_unit(column.unit), read_unit(unit)
+            if given.family != wanted.family:
+                raise _different_unit(column, unit)
+            power = np.array([given.power - wanted.power])
+            lower, upper = shifted(column.lower, power), shifted(column.upper, power)
+            columns[column.name] = replace(column, lower=lower, upper=upper, unit=unit)
+            analytes[column.name] = (
+                Analyte()
+            )  # its limits, in the old unit, are in its cells by now
+    reading = rows.reading.model_copy(update={"analytes": analytes})
+    return Table(list(columns.values()), rows.notices, reading)
+
+
+def _different_unit(column: NumberColumn, unit: str) -> InputError:
+    message = f"{column.name} is in {column.unit}, and the model was trained on {unit}."
+    return InputError("different_unit", message, column=column.name)
 
 
 def _grid_of(table: Table) -> Grid:
@@ -154,6 +179,5 @@ def _as_trained(column: Column, layout: Layout) -> Column:
         return replace(column, codes=np.array([*places, -1])[column.codes], levels=levels)
     unit = layout.units.get(name)
     if isinstance(column, NumberColumn) and unit and (column.unit or unit) != unit:
-        message = f"{name} is in {column.unit}, and the model was trained on {unit}."
-        raise InputError("different_unit", message, column=name)
+        raise _different_unit(column, unit)
     return column

@@ -14,7 +14,7 @@ from sublod.tables.tokens import Kind
 
 MOST_LEVELS = 50
 _ID_NAME = re.compile(
-    r"(?i:(^|[\W_])id$|^id[\W_]|barcode|(sample|pat|patient|subject)id)|[a-z]I[dD]$"
+    r"(?i:(^|[\W_])id$|^id[\W_]|barcode|^seqn$|(sample|pat|patient|subject)id)|[a-z]I[dD]$"
 )
 _COUNTER_NAME = re.compile(
     r"((?P<sample>sample|specimen|subject|patient)|index|row|column \d+)([\W_]*(no|nr|number))?\W*",
@@ -24,6 +24,7 @@ _FLAG_NAME = re.compile(
     r"((?P<stem>.+?)([\W_]+|(?=[A-Z])|(?=cens)))?"
     r"(?i:cen|cens|censored|censor|flag|qual|qualifier|nd|bdl|nondetect|remark(code)?|status)"
 )
+_COMMENT_CODE = re.compile(r"(LB|UR)D(\w+)LC")  # NHANES: LBDBPBLC flags LBXBPB
 _GENERAL_WORD = re.compile(r"(status|remark|flag|qual)$", re.IGNORECASE)
 _MARK_OR_QUALIFIER = r"^[<>]|\d\s*(U|J|UJ)$"
 _NUMBER_AND_UNIT = r"^[<>]?\s*-?(\d*[.,]\d+\s*|\d+\s+)[\pL%°][^\s\d-]*\d?$"
@@ -74,6 +75,8 @@ def undeclared_flags(columns: Sequence[Column], declared: Collection[str]) -> di
     found: dict[str, str] = {}
     for flag in columns:
         named = _FLAG_NAME.fullmatch(flag.name)
+        if flag.name not in declared and (coded := _COMMENT_CODE.fullmatch(flag.name)):
+            found |= dict.fromkeys({f"{coded[1]}X{coded[2]}"} & {*plain}, flag.name)
         has_marks = isinstance(flag, TextColumn) and "<" in flag.levels
         if flag.name in declared or not (named or has_marks):
             continue

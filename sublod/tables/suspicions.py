@@ -7,6 +7,7 @@ import polars as pl
 
 from sublod.schemas.common import Notice
 from sublod.tables.cells import Cells
+from sublod.tables.grid import LIMITS
 from sublod.tables.layouts.labels import meaning
 from sublod.tables.table import Column, NumberColumn, TextColumn, name_list
 from sublod.tables.tokens import Kind
@@ -61,7 +62,9 @@ def about_columns(columns: Sequence[Column], declared: set[str]) -> Iterator[Not
                     "were read as samples. To leave them out, list them under drop."
                 )
                 yield Notice(code="looks_like_qc", message=message, columns=[column.name])
-        elif column.name not in declared and meaning(column.name) in ("lod", "loq", "uloq"):
+        elif column.role == "covariate" and column.name not in declared and len(column.name) > 2:
+            if meaning(column.name) not in LIMITS:
+                continue
             message = (
                 f"{column.name}: it was read as a measurement. If it holds limits, name it under "
                 'analytes, as in "*": {"lod": {"column": ...}}.'

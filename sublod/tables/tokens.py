@@ -31,10 +31,11 @@ class Token(NamedTuple):
 _WORDS = {
     Kind.NONDETECT: "nd bdl bld blod <lod <llod <dl <mdl <nd notdetected nondetect "
     "nondetected undetected nonedetected belowlod belowdetection belowdetectionlimit "
-    "<detectionlimit <ld <ng <nwg nn oor< <oor",
+    "belowdetectionrange belowfitcurverange <detectionlimit <ld <ng <nwg nn oor< <oor",
     Kind.BELOW: "<rl <mrl <lor <pql <rdl <ldr brl belowreportinglimit",
     Kind.UNQUANTIFIED: "<loq <lloq <ql blq bloq bql dnq <lq <bg belowloq",
-    Kind.OVER_RANGE: ">uloq >loq >ql >ul alq aloq oor> >oor overrange tntc",
+    Kind.OVER_RANGE: ">uloq >loq >ql >ul alq aloq oor> >oor overrange tntc "
+    "abovedetectionrange abovefitcurverange",
     Kind.MISSING: "na #na nan null missing nt ns nm nottested notsampled notmeasured "
     "notanalysed notanalyzed notreported",
 }

@@ -95,4 +95,4 @@ def test_pairs_shared_among_workers_give_the_result_of_one_process(api):
     data = as_csv(gaussian_table(np.random.default_rng(2), 200, 45))
     job = api.submit(kind="correlate", dataset=api.upload(data)["id"], seed=1)
     assert api.result(job) == run("correlate", table_from_file(data))
-    assert set(api.job(job)["links"]) == {"self", "events", "result"}
+    assert set(api.job(job)["links"]) == {"self", "events", "result", "estimates"}

@@ -1,61 +1,33 @@
-import os
-import socket
 import subprocess
-import sys
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
-import httpx
 import psutil
+import pytest
 
+from benchmarks.services import SUBLOD, environment, free_port
 from sublod.schemas.datasets import EXAMPLE_DATASET
-from tests.helpers import Api, eventually
-
-SUBLOD = [sys.executable, "-m", "sublod.cli"]
-ENV = {key: value for key, value in os.environ.items() if key != "SUBLOD_REDIS_URL"}
-ENV["SUBLOD_LEASE_SECONDS"] = "2"
+from tests.helpers import eventually, serving
 
 
-def serve_command(folder):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    return [
-        *SUBLOD,
-        "serve",
-        "--port",
-        str(port),
-        "--data-dir",
-        str(folder),
-        "--workers",
-        "1",
-    ], port
-
-
-@contextmanager
-def serving(folder):
-    command, port = serve_command(folder)
-    with subprocess.Popen(command, env=ENV, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            assert "ready" in process.stdout.readline()
-            with httpx.Client(
-                base_url=f"http://127.0.0.1:{port}", timeout=90, trust_env=False
-            ) as client:
-                yield Api(client), psutil.Process(process.pid)
-        finally:
-            process.terminate()
+def refused(*words, **settings):
+    ended = subprocess.run(
+        [*SUBLOD, *words], env=environment(**settings), capture_output=True, check=False
+    )
+    assert ended.returncode == 1
+    return ended.stderr.decode()
 
 
 def test_serve_keeps_its_data_restarts_its_parts_and_leaves_nothing_running(tmp_path):
-    with serving(tmp_path) as (api, launcher):
-        family = launcher.children(recursive=True)
+    with serving(tmp_path) as (api, running):
+        family = running.process.children(recursive=True)
         sockets = [c for p in family for c in p.net_connections() if c.status == "LISTEN"]
         assert [c.laddr.ip for c in sockets] == ["127.0.0.1"]
         job = api.submit(dataset=EXAMPLE_DATASET)
         result = api.result(job)
 
-        second = subprocess.run(
-            serve_command(tmp_path)[0], env=ENV, capture_output=True, check=False
+        assert "Another sublod" in refused(
+            "serve", f"--port={free_port()}", f"--data-dir={tmp_path}"
         )
-        assert (second.returncode, b"Another sublod" in second.stderr) == (1, True)
 
         next(p for p in family if "-server" in p.name()).kill()
         assert api.get(job["links"]["self"]).headers["retry-after"]
@@ -72,5 +44,14 @@ def test_serve_keeps_its_data_restarts_its_parts_and_leaves_nothing_running(tmp_
 
 
 def test_a_part_alone_asks_for_its_redis():
-    ended = subprocess.run([*SUBLOD, "api"], env=ENV, capture_output=True, text=True, check=False)
-    assert (ended.returncode, "Set SUBLOD_REDIS_URL" in ended.stderr) == (1, True)
+    assert "Set SUBLOD_REDIS_URL" in refused("api")
+
+
+@pytest.mark.parametrize("command", ["serve", "api"])
+def test_beyond_loopback_nothing_starts_without_a_key(command):
+    assert "SUBLOD_API_KEYS" in refused(command, "--host=0.0.0.0", redis_url="unix:///none")
+
+
+def test_a_weak_key_is_refused_and_not_repeated():
+    said = refused("api", redis_url="unix:///none", api_keys="lab:hunter2")
+    assert ("16 or more" in said, "hunter2" in said) == (True, False)

@@ -1,5 +1,6 @@
 import pytest
 
+from sublod.settings import Settings
 from sublod.store.connection import connect
 
 
@@ -9,3 +10,8 @@ def redis(service):
     with connect(f"{service.redis_url}?db=1") as client:
         yield client
         client.flushdb()
+
+
+@pytest.fixture
+def settings(service):
+    return Settings(redis_url=service.redis_url)

@@ -7,9 +7,10 @@ from tests.helpers import make_table
 
 
 @pytest.mark.parametrize(("retention", "expiries"), [(None, {-1}), (100, {99, 100})])
-def test_records_stay_unless_a_retention_time_is_set(redis, retention, expiries):
-    dataset = Datasets(redis, retention).add(make_table({"x": [1, "<2"]}))
-    jobs = Jobs(redis, retention)
+def test_records_stay_unless_a_retention_time_is_set(redis, settings, retention, expiries):
+    settings.retention_seconds = retention
+    dataset = Datasets(redis, settings).add(make_table({"x": [1, "<2"]}))
+    jobs = Jobs(redis, settings)
     job, _ = jobs.create("impute", {"request": b"{}"})
     assert {redis.ttl(key) for key in redis.keys(f"*{job.id}")} == {-1}
     jobs.dismiss(job.id)
@@ -18,8 +19,8 @@ def test_records_stay_unless_a_retention_time_is_set(redis, retention, expiries)
     } <= expiries
 
 
-def test_a_record_of_another_format_is_refused(redis):
-    jobs = Jobs(redis, None)
+def test_a_record_of_another_format_is_refused(redis, settings):
+    jobs = Jobs(redis, settings)
     job, _ = jobs.create("impute", {})
     redis.hset(f"sublod:job:{job.id}", "format", 2)
     with pytest.raises(FormatError, match="format 2"):

@@ -3,15 +3,15 @@ import time
 import pytest
 
 from sublod.store.jobs import Jobs
-from sublod.store.queue import QUEUE
+from sublod.store.queue import QUEUES
 from sublod.store.units import Units
 
 LEASE = 0.06
 
 
 @pytest.fixture
-def jobs(redis):
-    return Jobs(redis, None)
+def jobs(redis, settings):
+    return Jobs(redis, settings)
 
 
 @pytest.fixture
@@ -25,8 +25,12 @@ def new_job(jobs):
 
 
 def expire(units):
-    time.sleep(2 * LEASE)
-    return [unit.decode() for unit in units.sweep()]
+    """After a pause, the first sweep only gives the workers time to renew."""
+    found = []
+    for _ in range(2):
+        time.sleep(2 * LEASE)
+        found = found or units.sweep()
+    return [unit.decode() for unit in found]
 
 
 def test_a_unit_is_claimed_once_and_only_its_latest_attempt_commits(jobs, units):
@@ -55,11 +59,18 @@ def test_only_lost_messages_are_sent_again(redis, jobs, units):
     (_, lost), _ = new_job(jobs), time.sleep(0.01)
     (_, taken), _ = new_job(jobs), time.sleep(0.01)
     _, waiting = new_job(jobs)
-    redis.lpush(QUEUE, waiting)
+    redis.lpush(QUEUES["large"], waiting)
     units.succeed(units.claim(taken), {})
     assert expire(units) == [lost]
-    redis.delete(QUEUE)
+    redis.delete(QUEUES["large"])
     assert set(expire(units)) == {lost, waiting}
+
+
+def test_a_unit_that_is_handed_back_loses_no_attempt(jobs, units):
+    id, unit = new_job(jobs)
+    for lane in ("small", "large", "small", "large"):
+        (unit,) = map(bytes.decode, units.release(units.claim(unit), lane))
+        assert unit == f"{id}/0/{lane}"
 
 
 def test_parts_fan_in_once_and_in_order(redis, jobs, units):
@@ -76,7 +87,7 @@ def test_parts_fan_in_once_and_in_order(redis, jobs, units):
     assert units.gathered(lease) == (b"state", [b"A", b"B"])
     units.succeed(lease, {"result": b"done"})
     jobs.remove(id)
-    assert redis.keys() == [b"sublod:taken"]
+    assert not any(id.encode() in key + redis.dump(key) for key in redis.scan_iter())
 
 
 def test_a_cancelled_job_leaves_only_its_record(redis, jobs, units):
@@ -86,8 +97,4 @@ def test_a_cancelled_job_leaves_only_its_record(redis, jobs, units):
     assert jobs.dismiss(id)
     units.deliver(running, b"late")
     assert units.claim(tasks[1].decode()) is None
-    assert set(redis.keys()) == {
-        f"sublod:job:{id}".encode(),
-        b"sublod:taken",
-        b"sublod:listing:job",
-    }
+    assert redis.keys(f"*{id}*") == [f"sublod:job:{id}".encode()]

@@ -4,6 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sublod.errors import InputError
+from sublod.schemas.datasets import DatasetOptions
+from sublod.tables.new_rows import new_rows
+from sublod.tables.table import Layout
 from tests.helpers import cells, notices, read, refusal
 
 EXPECTED = {"Pb": ["<0.5", "1.2"], "Zn": ["7", "<2"]}
@@ -18,6 +22,13 @@ HEADER = "Sample,Analyte,Result,Unit,Flag,MDL\n"
         HEADER + "007,Pb,,ug/L,U,500\n007,Zn,7,mg/L,,2\nNA,Pb,1.2,MG/L,,1\nNA,Zn,2,mg/L,<,5",
         "Probe;Parameter;Messwert;Einheit\n007;Pb;< 0,5;µg/l\n007;Zn;7;µg/l\nNA;Pb;1,2;µg/l\n"
         "NA;Zn;<2;µg/l",
+        "Sample,Analyte,Result,Code\n007,Pb,0.5,U\n007,Zn,7,\nNA,Pb,1.2,\nNA,Zn,2,U",
+        "id,Sample,Analyte,Result\n1,007,Pb,<0.5\n2,007,Zn,7\n3,NA,Pb,1.2\n4,NA,Zn,<2",
+        "Sample,Sample Type,Analyte,Result,Reportable\n"
+        "007,N,Pb,<0.5,Y\n007,N,Zn,5,N\n007,N,Zn,7,Y\n"
+        "x,MS,Pb,50,Y\nNA,N,Pb,1.2,Y\nNA,N,Zn,<2,Y",
+        "#USGS\nsite_no\tparm_cd\tremark_cd\tresult_va\n15s\t5s\t1s\t12s\n007\tPb\t<\t0.5\n"
+        "007\tZn\t\t7\nNA\tPb\t\t1.2\nNA\tZn\t<\t2",
         "who,what,much\n007,Pb,<0.5\n007,Zn,7\nNA,Pb,1.2\nNA,Zn,<2",
         "sys_sample_code,chemical_name,result_value,detect_flag,reporting_detection_limit\n"
         "007,Pb,,N,0.5\n007,Zn,7,Y,2\nNA,Pb,1.2,Y,0.5\nNA,Zn,,N,2",
@@ -94,6 +105,19 @@ def test_quality_control_rows_are_counted_as_they_are_left_out():
     assert cells(table, "Sample") == ["a", "b"]
     assert any("1 with 'Field Blank'" in notice.message for notice in table.notices)
     assert read(text, drop={}).n_rows == 3
+
+
+def test_options_for_all_analytes_leave_covariates_alone():
+    table = read("Sample,Age,Analyte,Result\na,3,Pb,3\nb,9,Pb,9", analytes={"*": {"lod": 5}})
+    assert cells(table, "Age", "Pb") == {"Age": ["3", "9"], "Pb": ["<5", "9"]}
+
+
+def test_new_rows_for_a_model_are_converted_to_its_units():
+    layout = Layout(DatasetOptions(), "y", {"Pb": "ug/L"}, {}, {}, 10)
+    text = "Sample,Analyte,Result,Unit\na,Pb,0.006,{0}\nb,Pb,<0.001,{0}"
+    assert cells(new_rows(read(text.format("mg/L")), layout), "Pb") == ["6", "<1"]
+    with pytest.raises(InputError, match="nmol/L"):
+        new_rows(read(text.format("nmol/L")), layout)
 
 
 def test_a_result_that_is_absent_is_missing_even_where_blanks_are_nondetects():

@@ -19,6 +19,9 @@ UNMARKED = "A,0.25,7\nB,1.2,1\nC,3,9\n"
         "id,Pb,Zn,LOD Pb,LOD Zn\nA,ND,7,0.5,1\nB,1.2,ND,0.1,2\nC,3,9,0.5,1",
         "id,Pb,Q,Zn,Q\nA,0.5,U,7,\nB,1.2,J,2,U\nC,3,,9,",
         "id,,Pb,,Zn\nA,<,0.5,,7\nB,,1.2,<,2\nC,,3,,9",
+        "id,Pb,,Zn,\nA,0.5,U,7,\nB,1.2,,2,U\nC,3,,9,",
+        "id,Pb,,Zn,\n,Result,Qual,Result,Qual\nA,0.5,U,7,\nB,1.2,J,2,UF1\nC,3,,9,",
+        "id,Pb,Zn\nLower Limit,0.5,2\nA,<0.5,7\nB,1.2,<2\nC,3,9\nEPA MCL,15,50\nn,3,3",
         "id,Pb,Q,MDL,Zn,Q,MDL\nA,,U,0.5,7,,2\nB,1.2,,0.5,,U,2\nC,3,,0.5,9,,2",
         "id,Pb,Unit,Zn,Unit\nA,<500,ug/L,7,mg/L\nB,1.2,mg/L,<2,mg/L\nC,3,mg/l,9,mg/L",
         "id,Pb_lo,Pb_hi,Zn_lo,Zn_hi\nA,0,0.5,7,7\nB,1.2,1.2,,2\nC,3,3,9,9",
@@ -81,6 +84,8 @@ def test_a_table_of_limits_by_plate_and_in_other_units():
         "Zn,7440-66-6,mg/L,2,50,7,ND,9\n\nND = not detected",
         "Sample ID,,A,,B,,C,\nAnalyte,Unit,Result,Q,Result,Q,Result,Q\n"
         "Pb,mg/L,0.5,U,1.2,J,3,\nZn,mg/L,7,,2,U,9,",
+        "Parameter,RI,Whatever,Units,Rep. Limit,A,B,C\n"
+        "Pb,1,5,mg/L,0.5,ND,1.2,3\nZn,2,5,mg/L,2,7,ND,9",
         "Analyte,A,RDL,B,C,RDL\nPb,ND,0.5,1.2,3,0.1\nZn,7,1,ND,9,2",
         "Sample,,,A,B,C\nDate,,,2024-01-05,2024-01-06,2024-01-07\nAnalyte,Unit,LOR,,,\n"
         "Pb,mg/L,0.5,ND,1.2,3\nZn,mg/L,2,7,ND,9",
@@ -96,6 +101,19 @@ def test_limits_that_are_given_by_name_show_that_samples_are_in_columns():
     limits = {"m2": {"lod": 2}, "m1": {"lod": 0.5}}
     table = read("x,A,B,C\nm1,0.25,1.2,3\nm2,7,1,9", analytes=limits)
     assert list(cells(table, "m1", "m2").values()) == list(EXPECTED.values())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "patient,hba1c,BG\n1,5.5,90\n2,7.1,140\n3,6.2,110",
+        "id,age,status,lead\n1,30,U,1.5\n2,41,M,2\n3,52,U,3",
+        "id,test,value,age\n1,pre,3.2,40\n2,post,4.1,50\n3,pre,2.2,33",
+    ],
+)
+def test_an_ordinary_table_stays_as_it_is(text):
+    header, *rows = (line.split(",") for line in text.splitlines())
+    assert cells(read(text)) == dict(zip(header, map(list, zip(*rows, strict=True)), strict=True))
 
 
 def test_total_and_dissolved_sections_stay_apart():
@@ -116,6 +134,7 @@ def test_a_value_at_the_limit_is_a_detect_where_the_lab_marks_its_nondetects():
     [
         ("n,r,Pb,r,Zn,x\n1,<,0.5,,7,1\n2,,1.2,<,2,1", "mapping_needed"),
         ("p,Pb\nLOD plate 1,0.1\nLOD plate 2,0.5\na,ND\nb,3", "mapping_needed"),
+        ("who,what,much,in\n1,CRP,<0.3,mg/L\n1,ALT,20,U/L", "mixed_units"),
         ("Analyte,A,B\nPb,1,2\nAnalyte,C,D\nZn,3,4", "second_table"),
         ("id,Pb,Zn\nUnit,mg/kg,mg/kg\nLOD (mg/L),1,1\nA,ND,3", "mixed_units"),
     ],

@@ -1,16 +1,11 @@
-from contextlib import suppress
-
 import psutil
 
+from benchmarks.services import computing as computing_under
 from tests.helpers import eventually
 
 
 def computing(service):
-    """The forked children of the worker's pool."""
-    with suppress(psutil.NoSuchProcess):
-        pool = psutil.Process(service.children["The worker"].process.pid).children()
-        return [child for member in pool for child in member.children()]
-    return []
+    return computing_under(psutil.Process(service.children["The worker"].process.pid))
 
 
 def well_under_way(api, service, job):
@@ -21,7 +16,7 @@ def test_cancelling_ends_the_computation(api, service):
     job = api.slow_job(10_000)
     children = well_under_way(api, service, job)
     api.delete(job["links"]["self"])
-    eventually(lambda: not any(child.is_running() for child in children), seconds=4)
+    eventually(lambda: not any(child.is_running() for child in children), seconds=2)
     assert api.job(job)["status"] == "dismissed"
 
 

@@ -22,6 +22,7 @@ from sublod.tables.files.sheet import Sheet, frame_of_rows
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]{1,3}\d{1,7}:[A-Z]{1,3}\d{1,7})"')
 _UNCALCULATED = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
 _CELL = re.compile(rb'<c r="(\w+)"([^>]*)>')
+_UNZIPPED = f"{limits.UNZIPPED_BYTES >> 20} MiB when unzipped"
 
 warnings.filterwarnings("ignore", module="openpyxl")  # about parts of a file that we do not read
 
@@ -30,7 +31,7 @@ def read_workbook(data: bytes) -> list[Sheet]:
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             if sum(part.file_size for part in archive.infolist()) > limits.UNZIPPED_BYTES:
-                raise _too_large(f"{limits.UNZIPPED_BYTES >> 20} MiB when unzipped")
+                raise _too_large(_UNZIPPED)
             book = openpyxl.load_workbook(
                 io.BytesIO(data), read_only=True, data_only=True, keep_links=False
             )
@@ -45,7 +46,7 @@ def read_workbook(data: bytes) -> list[Sheet]:
 
 class _Reader:
     def __init__(self, archive: zipfile.ZipFile) -> None:
-        self.archive, self.cells = archive, 0
+        self.archive, self.cells, self.characters = archive, 0, 0
 
     def sheet(self, source: Any) -> Sheet:
         xml = self.archive.read(source._worksheet_path)
@@ -69,6 +70,9 @@ class _Reader:
         for cells in source.iter_rows():
             texts = ["" if cell.value is None else _text(cell) for cell in cells]
             self.count(1 + texts.count("") / 20)  # blanks cost time too, though far less
+            self.characters += sum(map(len, texts))  # one stored text may fill any number of cells
+            if self.characters > limits.UNZIPPED_BYTES:
+                raise _too_large(_UNZIPPED)
             while texts and not texts[-1]:
                 texts.pop()
             yield texts

@@ -13,7 +13,7 @@ from sublod.tables.files import hl7
 from sublod.tables.files.delimited import read_delimited
 from sublod.tables.files.excel import read_workbook
 from sublod.tables.files.fhir import read_fhir
-from sublod.tables.files.json_table import read_json_table
+from sublod.tables.files.json_table import read_json_table, require_few_values
 from sublod.tables.files.parquet import read_parquet
 from sublod.tables.files.sheet import Sheet
 from sublod.tables.files.text import decode
@@ -53,6 +53,7 @@ def open_dataset(dataset: DatasetIn) -> Source:
 
 
 def _open_json(text: str) -> Source:
+    require_few_values(text)
     try:
         document: Any = from_json(text)
     except ValueError as error:

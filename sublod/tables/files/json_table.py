@@ -2,11 +2,20 @@
 
 import polars as pl
 
+from sublod import limits
 from sublod.errors import InputError
 from sublod.schemas.cells import Cell, Interval
 from sublod.schemas.datasets import DatasetIn
 from sublod.tables.files.sheet import Sheet, under_header
 from sublod.tables.grid import require_size
+
+
+def require_few_values(document: str | bytes) -> None:
+    """Before it is parsed, which takes some hundred bytes for each."""
+    commas = document.count(",") if isinstance(document, str) else document.count(b",")
+    if commas > limits.JSON_VALUES:
+        message = f"JSON may hold {limits.JSON_VALUES:,} values. Send a larger table as a file."
+        raise InputError("table_too_large", message)
 
 
 def json_columns(dataset: DatasetIn) -> list[tuple[str, pl.Series]]:

@@ -17,7 +17,13 @@ def read_parquet(data: bytes) -> Sheet:
         source = pl.scan_parquet(io.BytesIO(data))
         rows = source.select(pl.len()).collect().item()
         require_size(rows, len(source.collect_schema()), limits.SHEET_COLUMNS)
-        columns = [(column.name, _texts(column)) for column in source.collect()]
+        frame = source.collect()
+        texts = (each for each in frame if each.dtype in (pl.String, pl.Categorical, pl.Enum))
+        sizes = (each.cast(pl.String).str.len_bytes().cast(pl.Int64).sum() for each in texts)
+        if sum(sizes) > limits.UNZIPPED_BYTES:  # one stored text may fill any number of cells
+            message = f"A Parquet file may hold {limits.UNZIPPED_BYTES >> 20} MiB of text."
+            raise InputError("table_too_large", message)
+        columns = [(column.name, _texts(column)) for column in frame]
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
         raise InputError("bad_file", "The Parquet file is damaged or cut short.") from None
     named = (("row" if name == _PANDAS_INDEX else name, cells) for name, cells in columns)

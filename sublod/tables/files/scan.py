@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sublod import limits
+from sublod.errors import InputError
 from sublod.stats.arrays import Ints
 
 _QUOTE, _LINE_END, _RETURN = b'"\n\r'
@@ -21,13 +23,18 @@ def scan_delimited(data: memoryview, separator: str) -> Scan | None:
     text, mark = np.frombuffer(data, np.uint8), ord(separator)
     if not len(text):
         return None
-    bits, special = [], []
+    bits, special, cells, marks = [], [], 0, 0
     for start in range(0, len(text), _BLOCK):
         block = text[start : start + _BLOCK]
         is_separator = block == mark
         bits.append(np.packbits(is_separator, bitorder="little"))
         # As signed bytes, all that is no ASCII is small too.
         special.append(start + np.flatnonzero((block.view(np.int8) <= _QUOTE) & ~is_separator))
+        cells += int(np.count_nonzero(is_separator) + (text[special[-1]] == _LINE_END).sum())
+        if cells > 2 * limits.CELLS:  # even if half of them stand inside quotes
+            raise InputError("table_too_large", f"A table may have {limits.CELLS:,} cells.")
+        if (marks := marks + len(special[-1])) > 3 * limits.CELLS:
+            return None  # their places would take more memory than reading row by row
     places = np.concatenate(special)
     found = text[places]
 

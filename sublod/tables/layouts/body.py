@@ -13,7 +13,7 @@ from sublod.schemas.datasets import Mapping
 from sublod.stats.arrays import Bools, Ints
 from sublod.tables.files.header import is_result
 from sublod.tables.files.sheet import Sheet
-from sublod.tables.layouts.labels import matching, places_of
+from sublod.tables.layouts.labels import matching, meaning, places_of
 from sublod.tables.table import name_list
 from sublod.tables.tokens import Kind, read_token
 
@@ -32,8 +32,23 @@ class Body:
         self.end = int(ends[0]) if len(ends) else len(below)
         self.kept: Bools = below & (np.arange(len(below)) < self.end)
         self.used = np.zeros(len(below), dtype=bool)  # as limits, units or names
+        if header and not sheet.framed:
+            self._take_names_from_above()
         if not sheet.framed:
             self.kept &= sheet.counts > 0 if len(self.names) > 1 else True
+
+    def _take_names_from_above(self) -> None:
+        """In a header of two rows, each analyte stands over its `Result` and its flag."""
+        meanings, above = (
+            [meaning(name) for name in self.names],
+            self.sheet.frame.row(self.header - 1),
+        )
+        results = [place for place, own in enumerate(meanings) if own == "value"]
+        if len(results) > 1 and "analyte" not in meanings and all(above[p] for p in results):
+            self.used[self.header - 1] = True
+            for place, name in enumerate(above):
+                if place in results or not self.names[place]:
+                    self.names[place] = " ".join(name.split())
 
     def rows_labelled(self, places: Iterable[Place]) -> Ints:
         hit = np.zeros(len(self.kept), dtype=bool)

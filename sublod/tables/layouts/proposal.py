@@ -1,5 +1,6 @@
 """The mapping that a sheet seems to need, wherever the user has not said."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -21,6 +22,7 @@ _PROPOSERS = {
     "transposed": propose_transposed.propose,
     "wide": propose_wide.propose,
 }
+_COLUMN_FORMAT = re.compile(r"\d+[sdn]")  # the row under the header of a USGS rdb file
 _ABOUT_RESULTS = {"value", "unit", "lod", "loq"}
 
 
@@ -45,6 +47,8 @@ def propose(sheet: Sheet, given: Mapping) -> tuple[Mapping, int]:
     if not sheet.framed and given.header is None and layout != "transposed":
         _require_names(survey.names)
     proposed: dict[str, Any] = {"layout": layout} | _PROPOSERS[layout](survey, given)
+    if all(_COLUMN_FORMAT.fullmatch(cell) for cell in sheet.head.get(row + 1, [""])):
+        proposed["skip"] = [*proposed.get("skip", []), row + 2]
     if row != next(iter(sheet.head)):
         proposed["header"] = _label_of(row, sheet)
     shown = Mapping().model_copy(update={key: own for key, own in proposed.items() if own})
@@ -113,6 +117,15 @@ def _require_names(names: list[str]) -> None:
         raise InputError("no_header", "The first row holds results. Add a row of column names.")
 
 
+def _is_ordinary(survey: Survey, analyte: int) -> bool:
+    """With columns such as `test` and `value`, and yet a sample of its own in each row."""
+    samples, n = survey.meaning("sample"), len(survey.body.rows)
+    is_named = survey.names[analyte].casefold().startswith(("analyt", "param", "chem", "constit"))
+    if is_named or survey.meaning("unit", "flag", *LIMITS) or survey.is_plainly_analytes(analyte):
+        return False
+    return bool(samples) and n > 2 and all(survey.body.column(p).n_unique() == n for p in samples)
+
+
 def _layout(survey: Survey, given: Mapping) -> str:
     if given.value or given.sample:
         return "long"
@@ -127,7 +140,7 @@ def _layout(survey: Survey, given: Mapping) -> str:
         return "long" if given.analyte else "wide"
     values = [survey.names[place] for place in survey.meaning("value")]
     if (values and len(set(values)) == len(values)) or given.lower:
-        return "long"
+        return "wide" if _is_ordinary(survey, analyte) and not given.analyte else "long"
     if survey.repeats(analyte):
         return "long" if given.analyte or survey.is_plainly_analytes(analyte) else "wide"
     has_sides = survey.meaning("unit", "lod", "loq") or values

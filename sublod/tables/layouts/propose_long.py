@@ -22,14 +22,8 @@ def propose(survey: Survey, given: Mapping) -> dict[str, Any]:
         for key in ("unit", "limit_unit", "lod", "loq", "uloq", "detected", "flag", "fraction")
     }
     unknown = [place for place in survey.texts if not survey.meanings[place] and place != analyte]
-    places["flag"] += [place for place in survey.meaning("remark") if survey.flags_in(place)[0]]
-    places["flag"] += [place for place in unknown if survey.holds_signs(place)]
-    places["unit"] = (
-        places["unit"]
-        or [
-            p for p in unknown if survey.share(p, "unit") > 0.7 and "/" in "".join(survey.levels(p))
-        ][:1]
-    )
+    places["flag"] += filter(survey.holds_flags, [*survey.meaning("remark"), *unknown])
+    places["unit"] = places["unit"] or [*filter(survey.holds_units, unknown)][:1]
     fractions = places.pop("fraction") + [p for p in unknown if survey.share(p, "fraction") == 1]
     places["analyte"] = [analyte, *fractions]
     places["value"] = [] if given.value or given.lower else _value(survey, places)
@@ -73,6 +67,8 @@ def _sample(survey: Survey, taken: dict[str, list[int]]) -> list[int]:
     body, n = survey.body, len(survey.body.rows)
     filled = body.sheet.filled[:, body.rows].sum(axis=1)
     named = sorted(survey.meaning("sample"), key=lambda place: -filled[place])
+    repeating = [place for place in named if body.column(place).n_unique() < n]
+    named = repeating or named  # an id in each row is the result's, if another column groups them
     keys = [place for place in (*named, *survey.meaning("occasion", "kind")) if filled[place]]
     used = {place for places in taken.values() for place in places}
     free = [p for p, own in enumerate(survey.meanings) if not own and p not in used and filled[p]]

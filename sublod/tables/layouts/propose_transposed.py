@@ -28,4 +28,11 @@ def propose(survey: Survey, given: Mapping) -> dict[str, Any]:
             places["flag"].append(place)
         elif not marks and not known:
             places["skip"].append(place)
+    # What stands between the names and their units describes the analytes, if samples follow.
+    taken = {place for own in places.values() for place in own}
+    free = [
+        p for p in range(first, len(survey.names)) if p not in taken and survey.body.has_cells[p]
+    ]
+    if len(places["unit"]) == 1 and free and free[-1] > places["unit"][0]:
+        places["skip"] += [place for place in free if place < places["unit"][0]]
     return {key: survey.labels(own) for key, own in places.items()}

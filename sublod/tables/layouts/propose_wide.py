@@ -56,7 +56,7 @@ def _rows(survey: Survey) -> _Found:
             cells, label = sheet.frame.row(row), sheet.labels[row]
             key = row_meaning(cells, label)
             if key in ("summary", "about_analyte"):
-                key = "skip" if is_end == (key == "summary") and rows is not above else None
+                key = "skip" if (is_end or key != "summary") and rows is not above else None
             if key and (has_labels or not cells[0] or rows is above or key == "unit"):
                 yield key, label if meaning(label) and "*" not in label else row + 1
             elif row > body.header and sheet.counts[row] > 1 and any(map(is_result, cells)):
@@ -70,6 +70,7 @@ def _rows(survey: Survey) -> _Found:
 def row_meaning(cells: Sequence[str], label: str) -> str | None:
     """For a row that is no sample. One of units may have no label."""
     filled, key = [cell for cell in cells if cell], meaning(label)
+    key = "summary" if label == "n" or (key == "detected" and "%" in label) else key
     if key in (*LIMITS, "summary"):
         return key if any(map(is_result, filled[1:])) else None
     if key in ("unit", "about_analyte"):
@@ -141,19 +142,28 @@ def _neighbours(survey: Survey, free: set[int]) -> dict[int, str]:
     found = {}
     for place in (place for place in survey.texts if place in free):
         own = survey.meanings[place]
-        if own == "unit" and survey.share(place, "unit") > 0.5:
+        if (own == "unit" and survey.share(place, "unit") > 0.5) or (
+            not own and survey.holds_units(place) and survey.numeric[place - 1] > 0
+        ):
             found[place] = "unit"
-        elif survey.holds_signs(place) or (own in ("flag", "remark") and survey.flags_in(place)[0]):
+        elif survey.flags_in(place)[0] if own == "flag" else survey.holds_flags(place):
             found[place] = "flag"
     limits = [
         place for place in survey.meaning(*LIMITS) if place in free and survey.numeric[place] > 0
     ]
+    if "flag" not in found.values():  # two letters may as well be blood glucose
+        limits = [p for p in limits if len(survey.names[p]) > 2 or _follows_marks(survey, p)]
     results = [place for place in _results(survey) if place not in limits]
     if len(results) == 1 or len({survey.meanings[place] for place in limits}) < len(limits):
         found |= {place: str(survey.meanings[place]) for place in limits}
     alike = {survey.names[place]: key for place, key in found.items()}
     found |= {place: alike[name] for place, name in enumerate(survey.names) if name in alike}
     return found if results else {}
+
+
+def _follows_marks(survey: Survey, place: int) -> bool:
+    marked = survey.body.column(place - 1).str.contains(r"(?i)^(?:nd|bdl|<)").any()
+    return survey.names[place].upper() in ("DL", "RL", "QL") and bool(marked)
 
 
 def _results(survey: Survey) -> list[int]:

@@ -9,9 +9,9 @@ import polars as pl
 from sublod.schemas.datasets import Mapping
 from sublod.stats.arrays import Floats
 from sublod.tables.files.header import RESULT
-from sublod.tables.flags import CENSORING, FlagReader
+from sublod.tables.flags import CENSORING, NO, FlagReader
 from sublod.tables.layouts.body import Body
-from sublod.tables.layouts.labels import is_word, meaning
+from sublod.tables.layouts.labels import is_word, meaning, squashed
 from sublod.tables.units import is_unit
 
 _FIRST_ROWS = 40
@@ -90,6 +90,8 @@ class Survey:
                 return place
         if self.meaning("value", "unit") and (coded := self.meaning("analyte_code")):
             return coded[0]
+        if any(squashed(name) in ("mz", "rowmz") for name in self.names[1:8]):
+            return 0  # a table of features
         has_limits = self.meaning("unit") and self.meaning("lod", "loq")
         return 0 if has_limits and 0 in self.texts and not self.names[0] else None
 
@@ -102,6 +104,27 @@ class Survey:
     def holds_signs(self, place: int) -> bool:
         return bool({"<", "<=", ">"} & {*self.levels(place)}) and self.flags_in(place)[1]
 
+    def holds_flags(self, place: int) -> bool:
+        """Whatever its header says. A lone `U` among other letters may be a sex or a status."""
+        marks, known = self.flags_in(place)
+        reader, levels = FlagReader(self.given.flags), self.levels(place)
+        if not marks or len(levels) > _FEW:
+            return False
+        meanings = {cell: reader.read(cell)[0] for cell in levels}
+        has_blanks = not self.body.sheet.filled[place, self.body.rows].all()
+        mostly_known = 2 * sum(map(bool, meanings.values())) >= len(levels)
+        in_words = any(len(cell) > 3 and own in CENSORING for cell, own in meanings.items())
+        is_remark = self.meanings[place] == "remark"
+        return (
+            (known and len(levels) > 1)
+            or (has_blanks and mostly_known)
+            or (in_words and is_remark)
+            or self.holds_signs(place)
+        )
+
+    def holds_units(self, place: int) -> bool:
+        return self.share(place, "unit") > 0.7 and "/" in "".join(self.levels(place))
+
     def quality_control(self) -> dict[str, list[str]]:
         """The kinds of sample that are none of the study's, by the column that tells them."""
         found = {}
@@ -112,4 +135,8 @@ class Survey:
             )
             if is_clear and 0 < len(kinds) < len(self.levels(place)):
                 found[self.names[place]] = kinds
+        for place in self.meaning("reportable"):
+            found[self.names[place]] = [
+                cell for cell in self.levels(place) if cell.casefold() in NO
+            ]
         return found

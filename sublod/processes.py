@@ -1,14 +1,14 @@
-"""A child program that can be restarted, and that never outlives its launcher."""
+"""Child processes that can be restarted, and that never outlive their parent."""
 
 import ctypes
 import os
 import signal
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
-_PR_SET_PDEATHSIG = 1
+_PR_SET_PDEATHSIG, _LIBC = 1, ctypes.CDLL(None)
 
 
 class Child:
@@ -19,20 +19,23 @@ class Child:
         grace: float,
         env: Mapping[str, str] | None = None,
         keep_open: Sequence[int] = (),
+        prepare: Callable[[], None] = lambda: None,
     ) -> None:
         """`grace` is the seconds that it gets to stop by itself."""
         self.name, self._command, self._grace = name, command, grace
-        self._env, self._keep_open = env, keep_open
+        self._env, self._keep_open, self._prepare = env, keep_open, prepare
         self.process = self._start()
 
     def _start(self) -> subprocess.Popen[bytes]:
+        self._prepare()
         return subprocess.Popen(
             self._command,
             env=self._env,
             stdin=subprocess.DEVNULL,
             pass_fds=self._keep_open,
             start_new_session=True,  # Ctrl-C reaches the launcher alone, which stops all in order
-            preexec_fn=_end_with_parent if sys.platform == "linux" else None,  # noqa: PLW1509
+            umask=0o077,  # the data folder may be one that others can enter
+            preexec_fn=end_with_parent,  # noqa: PLW1509
         )
 
     @property
@@ -54,5 +57,6 @@ class Child:
             self.process.wait()
 
 
-def _end_with_parent() -> None:
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+def end_with_parent(number: int = signal.SIGTERM) -> None:
+    if sys.platform == "linux":
+        _LIBC.prctl(_PR_SET_PDEATHSIG, int(number))

@@ -13,6 +13,7 @@ settings = load_settings()
 if not settings.api_keys and not is_loopback(host):
     sys.exit("Beyond loopback, the service needs SUBLOD_API_KEYS.")
 start_logging(settings.log_level)
+sys.setswitchinterval(0.0002)  # or a flood of polls would starve the threads that accept jobs
 uvicorn.run(
     create_app(settings),
     host=host,

@@ -6,11 +6,12 @@ from fastapi import Depends, Request
 
 from sublod.settings import DEFAULT_OWNER, Settings
 from sublod.store.changes import Changes
-from sublod.store.connection import connect, connect_for_reading
+from sublod.store.connection import connect
 from sublod.store.datasets import Datasets
 from sublod.store.jobs import Jobs
 from sublod.store.mappings import Mappings
 from sublod.store.queue import make_celery
+from sublod.store.reader import Reader
 
 _PATIENCE_SECONDS = 1.6  # so that a client hears within two that Redis is away
 
@@ -21,7 +22,7 @@ class Shared:
     def __init__(self, settings: Settings) -> None:
         url, self.settings = settings.redis_url, settings
         self.redis = connect(url, _PATIENCE_SECONDS)
-        self.reader = connect_for_reading(url, _PATIENCE_SECONDS)
+        self.reader = Reader(url, _PATIENCE_SECONDS)
         self.changes, self.celery = Changes(url), make_celery(url, _PATIENCE_SECONDS)
         self.redis_is_away = False
         owners = settings.owners.values() or [DEFAULT_OWNER]

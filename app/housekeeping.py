@@ -20,7 +20,7 @@ async def watch_redis(shared: Shared) -> None:
     is_checked = False
     while True:
         try:
-            await shared.reader.ping()
+            await shared.reader.redis.ping()
             if not is_checked:
                 await run_in_threadpool(warn_of_unsafe_settings, shared.redis)
             is_checked, is_away = True, False

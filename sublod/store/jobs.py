@@ -6,7 +6,6 @@ import uuid
 from collections.abc import Iterator, Mapping
 from typing import Any, cast
 
-import redis.asyncio
 from redis import Redis
 
 from sublod.codec import FORMAT, require_format
@@ -15,6 +14,7 @@ from sublod.settings import DEFAULT_OWNER, Settings
 from sublod.store import blobs
 from sublod.store.connection import NotFoundError
 from sublod.store.queue import Lane
+from sublod.store.reader import Reader
 from sublod.store.records import Once, decoded, digest, moment, newest_first, require_room, script
 
 _IN_JSON = ("error", "labels", "webhook")
@@ -98,7 +98,7 @@ class Jobs:
     def get(self, id: str) -> Job:
         return self._own(id, self.redis.hmget(f"sublod:job:{id}", _FIELDS))
 
-    async def poll(self, reader: redis.asyncio.Redis, id: str) -> Job:
+    async def poll(self, reader: Reader, id: str) -> Job:
         return self._own(id, await reader.hmget(f"sublod:job:{id}", _FIELDS))
 
     def _own(self, id: str, values: Any) -> Job:

@@ -18,8 +18,11 @@ def read_parquet(data: bytes) -> Sheet:
         rows = source.select(pl.len()).collect().item()
         require_size(rows, len(source.collect_schema()), limits.SHEET_COLUMNS)
         frame = source.collect()
-        texts = (each for each in frame if each.dtype in (pl.String, pl.Categorical, pl.Enum))
-        sizes = (each.cast(pl.String).str.len_bytes().cast(pl.Int64).sum() for each in texts)
+        lengths = [
+            pl.selectors.string().str.len_bytes(),
+            pl.selectors.categorical().cat.len_bytes(),
+        ]
+        sizes = (own.cast(pl.Int64).sum() for own in frame.select(lengths))
         if sum(sizes) > limits.UNZIPPED_BYTES:  # one stored text may fill any number of cells
             message = f"A Parquet file may hold {limits.UNZIPPED_BYTES >> 20} MiB of text."
             raise InputError("table_too_large", message)

@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# pip compiles nothing here, to save half a minute, so Python must keep what it compiles itself.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo serve test check requirements
 

@@ -5,7 +5,6 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from fastapi import FastAPI
-from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
 
 from app import bodies, problems
@@ -14,7 +13,7 @@ from app.backend import Shared
 from app.body_limit import BodyLimit
 from app.housekeeping import keep_house, watch_redis
 from app.observing import Observing
-from app.routes import datasets, health, jobs, mappings, outputs, pooling
+from app.routes import datasets, health, jobs, mappings, outputs, page, pooling
 from app.webhooks import Sender
 from sublod import __version__
 from sublod.settings import Settings
@@ -52,9 +51,8 @@ def create_app(settings: Settings) -> FastAPI:
     app.add_middleware(Access, shared=shared)
     app.add_middleware(Observing)
     problems.install(app)
-    for resource in (datasets, mappings, jobs, outputs, pooling, health):
+    for resource in (datasets, mappings, jobs, outputs, pooling, health, page):
         app.include_router(resource.router)
-    app.add_api_route("/", lambda: RedirectResponse("docs"), include_in_schema=False)
     bodies.add_definitions(app)
     if settings.api_keys:
         document = app.openapi()

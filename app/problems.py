@@ -11,11 +11,10 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from sublod.codec import FormatError
-from sublod.errors import InputError
+from sublod.errors import InputError, NotFoundError
 from sublod.schemas.common import Cause, Problem
 from sublod.schemas.jobs import KINDS
 from sublod.settings import Settings
-from sublod.store.connection import NotFoundError
 from sublod.store.jobs import TooManyJobsError
 
 MEDIA_TYPE = "application/problem+json"
@@ -66,7 +65,7 @@ def _problem(error: Exception, settings: Settings) -> Problem:
             first = causes[0].model_dump()
             return Problem.of(422, "invalid_request", **first, errors=causes)
         case NotFoundError():
-            return Problem.of(404, "not_found", str(error))
+            return Problem.of(404, error.code, str(error))
         case HTTPException(status_code=413):
             return Problem.of(413, "too_large", f"A request may hold {settings.max_upload_mb} MiB.")
         case HTTPException(status_code=status):

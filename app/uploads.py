@@ -10,10 +10,9 @@ from starlette.datastructures import UploadFile
 from app.backend import Backend
 from app.bodies import JsonBody, describe, media_type
 from app.problems import ProblemError
-from sublod.errors import InputError
+from sublod.errors import InputError, NotFoundError
 from sublod.schemas.arrangement import NAME_PATTERN
 from sublod.schemas.datasets import DatasetIn, Mapping
-from sublod.store.connection import NotFoundError
 from sublod.tables.export.writers import MEDIA_TYPES
 from sublod.tables.files.formats import Source, open_dataset, open_file
 from sublod.tables.files.text import decode
@@ -72,7 +71,11 @@ class Upload:
             given = given.over(Mapping(mapping=self.mapping))
         source = self._source()
         whole = with_saved(given.over(source.own), backend)
-        return Reading(Source(source.format, source.sheets), whole, self.limits)
+        return Reading(
+            Source(source.format, source.sheets),
+            whole,
+            open_file(self.limits) if self.limits else None,
+        )
 
     def _source(self) -> Source:
         if self.is_json:

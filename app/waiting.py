@@ -29,7 +29,7 @@ _RE_READ_SECONDS = 1.0
 def with_links(job: Job) -> Job:
     names = ["events"]
     if job.status not in ("failed", "dismissed"):
-        names += ["result", "estimates", *TABLES.get(job.kind, ())]
+        names += ["result", "report", "estimates", "workbook", *TABLES.get(job.kind, ())]
     here = f"/v1/jobs/{job.id}"
     job.links = {"self": here} | {name: f"{here}/{name}" for name in names}
     return job

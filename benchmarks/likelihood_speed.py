@@ -18,9 +18,8 @@ from benchmarks.designs import (
 )
 from benchmarks.timing import job, one_core_service, peer, seconds
 from sublod.analyses.direct import run_here
-from sublod.analyses.kinds import ON_A_TABLE
 from sublod.analyses.selection import select_fit
-from sublod.schemas.jobs import FitOptions
+from sublod.schemas.jobs import OPTIONS, FitOptions
 from sublod.stats.likelihood.linear import LinearFit
 from sublod.tables.reading import table_from_file
 
@@ -35,7 +34,7 @@ def compare(
     client: httpx.Client, name: str, data: bytes, theirs: float, repeats: int, **request: Any
 ) -> Any:
     table = table_from_file(data)
-    options = ON_A_TABLE[request["kind"]][0](**request)
+    options = OPTIONS[request["kind"]](**request)
     dataset = client.post("/v1/datasets", files={"file": data}).json()["id"]
     actions = [
         partial(run_here, options, table),

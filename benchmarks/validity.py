@@ -15,7 +15,7 @@ import numpy as np
 from benchmarks.designs import DESIGNS, Columns, as_csv
 from benchmarks.studies import STUDIES
 from sublod.analyses.direct import run_here
-from sublod.analyses.kinds import ON_A_TABLE
+from sublod.schemas.jobs import OPTIONS
 from sublod.tables.reading import table_from_file
 
 ALL = DESIGNS | STUDIES
@@ -51,9 +51,7 @@ def simulate(name: str, run: int) -> tuple[dict[str, Any], bool]:
         },
         "fit": {"formula": design.formula},
     }.get(design.kind, {})
-    options = ON_A_TABLE[design.kind][0].model_validate(
-        request | {"kind": design.kind, "seed": run}
-    )
+    options = OPTIONS[design.kind].model_validate(request | {"kind": design.kind, "seed": run})
     result = json.loads(run_here(options, table_from_file(data))["result"])
     if design.kind == "correlate":
         pairs = result["pairs"]

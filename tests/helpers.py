@@ -1,8 +1,10 @@
 import csv
 import io
 import json
+import re
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -11,13 +13,15 @@ import pytest
 from benchmarks import services
 from benchmarks.designs import as_csv, gaussian_table
 from sublod.analyses.direct import impute_here, run_here
-from sublod.analyses.kinds import ON_A_TABLE
 from sublod.errors import InputError
 from sublod.schemas.datasets import DatasetIn, Mapping
-from sublod.schemas.jobs import ImputeOptions
+from sublod.schemas.jobs import OPTIONS, ImputeOptions
 from sublod.tables.export.frames import as_read, completed, stacked
 from sublod.tables.export.writers import write
 from sublod.tables.reading import table_from_file, table_from_json
+
+ROOT = Path(__file__).parents[1]
+WELLS = ROOT / "sublod" / "examples" / "wells.csv"
 
 
 def make_table(columns, **options):
@@ -40,9 +44,7 @@ def estimates(result, *terms):
 
 def run(kind, table, seed=1, **options):
     """The result of any kind of job, as a client would get it."""
-    return json.loads(
-        run_here(ON_A_TABLE[kind][0](kind=kind, seed=seed, **options), table)["result"]
-    )
+    return json.loads(run_here(OPTIONS[kind](kind=kind, seed=seed, **options), table)["result"])
 
 
 def codes(result):
@@ -147,3 +149,9 @@ def serving(folder, **settings):
         running.client() as client,
     ):
         yield Api(client), running
+
+
+def examples_of(page, language):
+    """All of a docs page's blocks in one language."""
+    text = (ROOT / "docs" / page).read_text()
+    return "".join(re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL))

@@ -8,9 +8,8 @@ from redis.exceptions import RedisError
 from sublod.analyses.kinds import load_runner
 from sublod.analyses.stages import Done, Progress, advance
 from sublod.codec import FormatError
-from sublod.errors import InputError
+from sublod.errors import InputError, NotFoundError
 from sublod.schemas.common import Problem
-from sublod.store.connection import NotFoundError
 from sublod.store.jobs import load
 from sublod.store.queue import Lane
 from sublod.store.units import Lease, Units

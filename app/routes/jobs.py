@@ -19,11 +19,10 @@ from app.waiting import Prefer, follow, wait_for, with_links
 from app.webhooks import require_allowed
 from sublod.analyses.inputs import pooling_inputs, table_inputs
 from sublod.analyses.prediction_inputs import prediction_inputs
-from sublod.errors import InputError
+from sublod.errors import InputError, NotFoundError
 from sublod.schemas.common import Page
 from sublod.schemas.datasets import EXAMPLE_DATASET
 from sublod.schemas.jobs import Job, JobRequest
-from sublod.store.connection import NotFoundError
 from sublod.store.queue import Lane, send
 from sublod.tables.reading import table_from_json
 from sublod.tables.table import Table

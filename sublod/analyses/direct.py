@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from sublod.analyses.inputs import accept
-from sublod.analyses.kinds import ON_A_TABLE, load_runner
+from sublod.analyses.kinds import load_runner, runner_on
 from sublod.analyses.prediction_inputs import prediction_inputs
 from sublod.analyses.stages import run_to_end
 from sublod.codec import unpack
@@ -17,7 +17,7 @@ from sublod.tables.table import Table
 
 def run_here(options: TableOptions, table: Table) -> dict[str, bytes]:
     """The job's outputs. "result" is its JSON."""
-    return run_to_end(ON_A_TABLE[options.kind][1](accept(options, table), table)).outputs
+    return run_to_end(runner_on(accept(options, table), table)).outputs
 
 
 def impute_here(options: ImputeOptions, table: Table) -> tuple[PooledResult, Imputations]:

@@ -1,6 +1,7 @@
 """From a table's columns to the arrays that forests learn from, and back. A model stores this."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -117,14 +118,18 @@ class Encoder:
         return {each.name: each.scale for each in (*self.axes, *self.factors, self.response)}
 
     def encode(self, table: Table) -> Covariates:
-        measured = [axis.encode(table.by_name[axis.name]) for axis in self.axes]
-        # A factor's gap is never imputed, so its stand-in counts as known.
-        levelled = [each.encode(table.by_name[each.name])[[2, 2, 2]] for each in self.factors]
-        lower, upper, fixed = np.concatenate([*measured, *levelled], axis=2)
-        return Covariates(lower, upper, fixed, np.array([a.spread * a.logged for a in self.axes]))
+        return encode_axes(self.axes, table, self.factors)
 
     def encode_response(self, table: Table) -> Response:
         return Response(*self.response.encode(table.by_name[self.response.name]))
+
+
+def encode_axes(axes: list[Axis], table: Table, factors: Sequence[Levels] = ()) -> Covariates:
+    measured = [axis.encode(table.by_name[axis.name]) for axis in axes]
+    # A factor's gap is never imputed, so its stand-in counts as known.
+    levelled = [each.encode(table.by_name[each.name])[[2, 2, 2]] for each in factors]
+    lower, upper, fixed = np.concatenate([*measured, *levelled], axis=2)
+    return Covariates(lower, upper, fixed, np.array([a.spread * a.logged for a in axes]))
 
 
 def fit_encoder(learning: Learning, table: Table, fixed_value: float | None) -> Encoder:
@@ -189,3 +194,9 @@ def _levels(column: Column) -> Levels:
         factor = as_factor(column, values)
         labels, order = list(factor.levels), factor.codes.argsort()
     return Levels(column.name, values[order], labels, counts[order] / counts.sum())
+
+
+def fit_axes(columns: list[NumberColumn]) -> list[Axis]:
+    """For columns on their own, with no response. Each nondetect stands at its own limit."""
+    scales = choose_scales([column for column in columns if not obstacle(column)], {})
+    return [_axis(column, scales.get(column.name) == "log", math.inf) for column in columns]

@@ -77,7 +77,8 @@ class Impute(TwoSteps[list[Imputed], Imputed]):
             provenance=provenance(options, self.table, **settings),
         )
         stored = {0, *(each.imputation.set for each in result.analyses if each.imputation)}
-        return Done.of(result, **{set_name(n): pack(sets[n].imputations) for n in sorted(stored)})
+        blobs = {set_name(n): pack(sets[n].imputations) for n in sorted(stored)}
+        return Done.of(result, traces=pack(outcome.traces), **blobs)
 
 
 class _FurtherSets(Items[Imputed, list[Imputed]]):

@@ -11,6 +11,7 @@ from sublod.analyses.selection import select_correlation, select_description, se
 from sublod.analyses.stages import Load
 from sublod.codec import pack, unpack
 from sublod.schemas.jobs import (
+    OPTIONS,
     CorrelateOptions,
     DescribeOptions,
     FitOptions,
@@ -43,7 +44,7 @@ _CHECKS: dict[type[TableOptions], Callable[[Any, Table], object]] = {
 
 def accept(request: TableOptions, table: Table) -> TableOptions:
     """A checked request's options without its dataset, and with a seed if it gave none."""
-    kind = next(kind for kind in _CHECKS if isinstance(request, kind))
+    kind = OPTIONS[request.kind]
     options = kind(**{name: getattr(request, name) for name in kind.model_fields})
     if options.seed is None:
         options.seed = secrets.randbelow(2**31)  # small enough for R and JavaScript

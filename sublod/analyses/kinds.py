@@ -1,44 +1,49 @@
-"""The kinds of job."""
+"""The kinds of job. Each is imported when it first runs, as scikit-learn alone takes a second."""
 
-from collections.abc import Callable
+from importlib import import_module
 from typing import Any
 
-from sublod.analyses.correlate import Correlate
-from sublod.analyses.describe import Describe
-from sublod.analyses.fit import Fit
-from sublod.analyses.impute import Impute
 from sublod.analyses.inputs import load_inputs
-from sublod.analyses.pool import Pool
-from sublod.analyses.predict import Predict
-from sublod.analyses.selective import SelectiveImpute
 from sublod.analyses.stages import Load, Runner
-from sublod.analyses.train import Train
-from sublod.analyses.verdict import ImputeWithVerdict
 from sublod.codec import unpack
-from sublod.schemas import jobs
+from sublod.schemas.jobs import OPTIONS, ImputeOptions, PoolOptions, PredictOptions, TableOptions
 from sublod.tables.table import Table
 
-
-def _impute(options: jobs.ImputeOptions, table: Table) -> Runner:
-    if options.is_selective:
-        return SelectiveImpute(options, table)
-    return (ImputeWithVerdict if options.verdict else Impute)(options, table)
-
-
-ON_A_TABLE: dict[str, tuple[type[jobs.TableOptions], Callable[[Any, Table], Runner]]] = {
-    "impute": (jobs.ImputeOptions, _impute),
-    "fit": (jobs.FitOptions, Fit),
-    "correlate": (jobs.CorrelateOptions, Correlate),
-    "describe": (jobs.DescribeOptions, Describe),
-    "train": (jobs.TrainOptions, Train),
+_MODULES = {
+    "Impute": "impute",
+    "ImputeWithVerdict": "verdict",
+    "SelectiveImpute": "selective",
+    "Pool": "pool",
+    "Fit": "fit",
+    "Correlate": "correlate",
+    "Describe": "describe",
+    "Train": "train",
+    "Predict": "predict",
 }
+
+
+def _runner(name: str, *arguments: Any) -> Runner:
+    runner: Runner = getattr(import_module(f"sublod.analyses.{_MODULES[name]}"), name)(*arguments)
+    return runner
+
+
+def import_all() -> None:
+    for module in _MODULES.values():
+        import_module(f"sublod.analyses.{module}")
+
+
+def runner_on(options: TableOptions, table: Table) -> Runner:
+    if isinstance(options, ImputeOptions) and (options.is_selective or options.verdict):
+        return _runner(
+            "ImputeWithVerdict" if options.verdict else "SelectiveImpute", options, table
+        )
+    return _runner(options.kind.title(), options, table)
 
 
 def load_runner(kind: str, job: str, load: Load) -> Runner:
     if kind == "pool":
-        return Pool(unpack(jobs.PoolOptions, load(job, "request")), load)
+        return _runner("Pool", unpack(PoolOptions, load(job, "request")), load)
     if kind == "predict":
-        request, table = load_inputs(jobs.PredictOptions, job, load)
-        return Predict(request, table, load(request.model, "model"))
-    options, runner = ON_A_TABLE[kind]
-    return runner(*load_inputs(options, job, load))
+        request, table = load_inputs(PredictOptions, job, load)
+        return _runner("Predict", request, table, load(request.model, "model"))
+    return runner_on(*load_inputs(OPTIONS[kind], job, load))

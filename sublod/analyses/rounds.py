@@ -25,6 +25,7 @@ from sublod.stats.imputation.variables import Run, Stretch
 from sublod.tables.filled import Imputations
 from sublod.tables.table import Table
 
+_TRACED, _POINTS = 6, 150
 _TWINS_FROM = 0.97  # the correlation from which two columns slow each other's mixing
 
 
@@ -45,6 +46,7 @@ class _Harvest:
     draws: int
     mixing: Mixing | None
     converged: bool
+    traces: Floats  # (variables, chains, points) of the mean fill, thinned
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,7 @@ class Imputed:
     notices: list[Notice]
     scales: dict[str, str]
     widened: list[str]
+    traces: dict[str, Floats]  # (chains, points) of the columns that mixed worst
 
 
 class Rounds(Stages[Imputed]):
@@ -140,7 +143,9 @@ class Rounds(Stages[Imputed]):
             if adapts and longer and not converged:
                 return self._split(now, longer, runs)
             cells = self._cells
-            harvest = _Harvest(np.empty((0, cells)), np.zeros(cells), 0, mixing, converged)
+            harvest = _Harvest(
+                np.empty((0, cells)), np.zeros(cells), 0, mixing, converged, _thinned(runs)
+            )
         harvest = replace(
             harvest,
             kept=np.concatenate([harvest.kept, *(run.kept for run in runs)]),
@@ -195,7 +200,14 @@ class Rounds(Stages[Imputed]):
         scales: dict[str, str] = dict(self.model.scales) if columns else {}
         widened = [] if self._is_idle else [columns[v].name for v in self.sampler.widened]
         return Imputed(
-            imputations, answers, method, diagnostics, list(self._cautions()), scales, widened
+            imputations,
+            answers,
+            method,
+            diagnostics,
+            list(self._cautions()),
+            scales,
+            widened,
+            _worst(state, diagnostics),
         )
 
     def _diagnostics(self, state: _State, imputations: Imputations) -> Diagnostics:
@@ -231,3 +243,16 @@ class Rounds(Stages[Imputed]):
         yield from cautions.floors_that_bind(model)
         yield from cautions.regularised(list(model.scales), self.sampler)
         yield from cautions.unsupported_terms(model)
+
+
+def _thinned(runs: list[Run]) -> Floats:
+    n = min(len(run.trace) for run in runs)
+    return np.stack([run.trace[: n : 1 + n // _POINTS, :, 0].T for run in runs], axis=1).astype(
+        "f4"
+    )
+
+
+def _worst(state: _State, diagnostics: Diagnostics) -> dict[str, Floats]:
+    order = sorted(enumerate(diagnostics.columns), key=lambda each: -(each[1].r_hat or 0))
+    harvest = state.harvest
+    return {own.name: harvest.traces[place] for place, own in order[:_TRACED]} if harvest else {}

@@ -162,8 +162,8 @@ def advance(runner: Stages[T], outcome: Split | T, progress: Progress, under: fl
     return outcome
 
 
-def run_to_end(runner: Stages[T]) -> T:
-    outcome = advance(runner, runner.start(), lambda done: None, under=math.inf)
+def run_to_end(runner: Stages[T], progress: Progress = lambda done: None) -> T:
+    outcome = advance(runner, runner.start(), progress, under=math.inf)
     assert not isinstance(outcome, Split)
     return outcome
 

@@ -13,8 +13,15 @@ import typer
 
 from sublod import __version__
 from sublod.cli import parts
+from sublod.cli.analysis_commands import commands
 
-cli = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+cli = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+cli.add_typer(commands)
 
 Host = Annotated[str, typer.Option(help="The address to listen on.")]
 Port = Annotated[int, typer.Option(min=1, max=65535)]
@@ -48,7 +55,7 @@ def serve(
     folder, redis_url = data_dir or user_data_path("sublod"), os.environ.get("SUBLOD_REDIS_URL")
     with _plain_endings(), launch(host, port, folder, workers, redis_url, None) as service:
         place = "the Redis of SUBLOD_REDIS_URL" if redis_url else folder
-        typer.echo(f"sublod is ready at {service.url}/docs, with its data in {place}.")
+        typer.echo(f"sublod is ready at {service.url}, with its data in {place}.")
         service.supervise()
 
 

@@ -8,11 +8,9 @@ if TYPE_CHECKING:
     from sublod.settings import Settings
 
 _KEYS = "Give NAME:KEY, with 16 or more characters in KEY, as from `openssl rand -hex 24`."
-_THREAD_COUNTS = (
-    "OPENBLAS_NUM_THREADS",
-    "OMP_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "VECLIB_MAXIMUM_THREADS",
+# Threads do not survive a fork, and their number changes rounding.
+ONE_THREAD = dict.fromkeys(
+    ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
 
 
@@ -54,8 +52,7 @@ def checked_settings(redis_url: str | None, host: str = "localhost") -> "Setting
 
 
 def environment(redis_url: str) -> dict[str, str]:
-    """One thread a process: threads do not survive a fork, and their number changes rounding."""
-    return os.environ | dict.fromkeys(_THREAD_COUNTS, "1") | {"SUBLOD_REDIS_URL": redis_url}
+    return os.environ | ONE_THREAD | {"SUBLOD_REDIS_URL": redis_url}
 
 
 def become(command: list[str], host: str = "localhost") -> NoReturn:

@@ -211,6 +211,14 @@ TableRequest = ImputeRequest | FitRequest | CorrelateRequest | DescribeRequest |
 JobRequest = Annotated[TableRequest | PoolRequest | PredictRequest, Field(discriminator="kind")]
 Kind = Literal["impute", "pool", "fit", "correlate", "describe", "train", "predict"]
 KINDS = get_args(Kind)
+OPTIONS: dict[str, type[TableOptions]] = {  # of the kinds that work on a table
+    "impute": ImputeOptions,
+    "fit": FitOptions,
+    "correlate": CorrelateOptions,
+    "describe": DescribeOptions,
+    "train": TrainOptions,
+    "predict": PredictOptions,
+}
 TABLES = {"impute": ("imputations", "completed"), "predict": ("completed",)}  # to download
 
 

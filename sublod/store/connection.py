@@ -13,10 +13,6 @@ CONNECT_SECONDS = 1
 _MOST_CONNECTIONS = 10_000
 
 
-class NotFoundError(LookupError):
-    """The message names what was asked for."""
-
-
 def connect(url: str, timeout: float = TIMEOUT_SECONDS) -> Redis:
     # No retries: a script whose reply was lost may have run. The pool replaces dead connections.
     return Redis.from_url(url, retry=Retry(NoBackoff(), 0), **_options(timeout))

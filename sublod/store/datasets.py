@@ -7,10 +7,10 @@ from typing import cast
 from redis import Redis
 
 from sublod.codec import pack, unpack
+from sublod.errors import NotFoundError
 from sublod.schemas.datasets import Dataset, DatasetEntry
 from sublod.settings import DEFAULT_OWNER, Settings
 from sublod.store import blobs
-from sublod.store.connection import NotFoundError
 from sublod.store.records import Once, moment, newest_first, require_room, script
 from sublod.tables.table import Table, summarise
 

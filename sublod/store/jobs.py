@@ -9,10 +9,10 @@ from typing import Any, cast
 from redis import Redis
 
 from sublod.codec import FORMAT, require_format
+from sublod.errors import NotFoundError
 from sublod.schemas.jobs import Delivery, Job, Tracking
 from sublod.settings import DEFAULT_OWNER, Settings
 from sublod.store import blobs
-from sublod.store.connection import NotFoundError
 from sublod.store.queue import Lane
 from sublod.store.reader import Reader
 from sublod.store.records import Once, decoded, digest, moment, newest_first, require_room, script

@@ -5,8 +5,8 @@ from typing import Any, cast
 from redis import Redis
 
 from sublod.codec import pack, unpack
+from sublod.errors import NotFoundError
 from sublod.schemas.datasets import Mapping
-from sublod.store.connection import NotFoundError
 from sublod.store.records import require_room, script
 
 

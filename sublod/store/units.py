@@ -7,9 +7,9 @@ from typing import Any, cast
 
 from redis import Redis
 
+from sublod.errors import NotFoundError
 from sublod.schemas.common import Problem
 from sublod.store import blobs
-from sublod.store.connection import NotFoundError
 from sublod.store.jobs import data_key
 from sublod.store.queue import Lane
 from sublod.store.records import script

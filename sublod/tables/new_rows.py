@@ -47,17 +47,20 @@ def new_rows(rows: Table | DatasetIn, layout: Layout) -> Table:
     else:
         own = rows = rows.model_copy(update={"decimal": rows.decimal or layout.reading.decimal})
         grid = Grid([Field(*column) for column in json_columns(rows)])
+    table, notices = rows_like(grid, own, layout), rows.notices if isinstance(rows, Table) else []
+    return Table(table.columns, notices + [each for each in table.notices if each not in notices])
+
+
+def rows_like(grid: Grid, own: DatasetOptions, layout: Layout) -> Table:
     wanted = [*layout.units, *layout.levels]
     found = {match: name for name in reversed(wanted) if (match := match_name(name, grid.names))}
     if absent := [name for name in wanted if name not in found.values()]:
         message = f"The model needs {name_list(absent)}. A cell may be null if it is missing."
         raise InputError("missing_column", message, field="dataset", column=absent[0])
-    grid = Grid([replace(each, name=found.get(each.name, each.name)) for each in grid.fields])
+    grid = replace(grid, fields=[replace(f, name=found.get(f.name, f.name)) for f in grid.fields])
     grid.require_sound()
     table = build_table(grid, _options(own, layout, grid.names), layout.habits)
-    notices = rows.notices if isinstance(rows, Table) else []
-    notices = notices + [notice for notice in table.notices if notice not in notices]
-    return Table([_as_trained(column, layout) for column in table.columns], notices)
+    return Table([_as_trained(column, layout) for column in table.columns], table.notices)
 
 
 def _require_independent(rows: Table, layout: Layout) -> None:

@@ -26,7 +26,9 @@ _DESCRIBED = ("sample", "analyte", "value", "lower", "upper", *SIDES, "side")
 
 
 def table_from_file(data: bytes, mapping: Mapping | None = None, limits: bytes = b"") -> Table:
-    return Reading(open_file(data), mapping or Mapping(), limits).table()
+    return Reading(
+        open_file(data), mapping or Mapping(), open_file(limits) if limits else None
+    ).table()
 
 
 def table_from_json(dataset: DatasetIn) -> Table:
@@ -36,7 +38,7 @@ def table_from_json(dataset: DatasetIn) -> Table:
 class Reading:
     """`given.mapping` may name a preset. A saved mapping is the caller's to look up."""
 
-    def __init__(self, source: Source, given: Mapping, limits: bytes = b"") -> None:
+    def __init__(self, source: Source, given: Mapping, limits: Source | None = None) -> None:
         self.source, self.given, self._limits = source, given.over(source.own), limits
 
     @cached_property
@@ -75,7 +77,7 @@ class Reading:
             each.require_sound()
         grid = join(grids) if len(grids) > 1 else grids[self.sheets[0].name]
         if self._limits:
-            grid = with_limits(grid, open_file(self._limits).sheets[0], self.mapping)
+            grid = with_limits(grid, self._limits.sheets[0], self.mapping)
         elif self.given.limits_sheet:
             sheet = self._named([self.given.limits_sheet], "limits_sheet")[0]
             grid = with_limits(grid, sheet, self.mapping)

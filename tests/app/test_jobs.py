@@ -1,4 +1,5 @@
 import json
+import subprocess
 
 import numpy as np
 import pytest
@@ -6,7 +7,7 @@ import pytest
 from benchmarks.designs import as_csv, gaussian_table
 from sublod.schemas.datasets import EXAMPLE_DATASET
 from sublod.tables.reading import table_from_file
-from tests.helpers import csv_rows, impute, run, stacked_csv
+from tests.helpers import ROOT, WELLS, csv_rows, impute, run, stacked_csv
 from tests.reference.compare import assert_agrees_with_r
 from tests.reference.generate import HERE, columns, has_r, run_r
 
@@ -95,4 +96,21 @@ def test_pairs_shared_among_workers_give_the_result_of_one_process(api):
     data = as_csv(gaussian_table(np.random.default_rng(2), 200, 45))
     job = api.submit(kind="correlate", dataset=api.upload(data)["id"], seed=1)
     assert api.result(job) == run("correlate", table_from_file(data))
-    assert set(api.job(job)["links"]) == {"self", "events", "result", "estimates"}
+    assert set(api.job(job)["links"]) == {
+        "self",
+        "events",
+        "result",
+        "report",
+        "estimates",
+        "workbook",
+    }
+
+
+@pytest.mark.skipif(not has_r(), reason="needs R with mice, jsonlite and curl")
+def test_the_r_example_continues_in_mice(api):
+    command = ["Rscript", "examples/continue_in_mice.R", api.url.rstrip("/")]
+    rows = csv_rows(subprocess.check_output(command, cwd=ROOT, text=True))
+    analyses = [{"formula": "log(lead) ~ log(zinc) + land_use"}]
+    job = api.submit(dataset=api.upload(WELLS.read_bytes())["id"], seed=1, analyses=analyses)
+    for theirs, ours in zip(rows, api.result(job)["analyses"][0]["pooled"], strict=True):
+        assert float(theirs["std.error"]) == pytest.approx(ours["std_error"])

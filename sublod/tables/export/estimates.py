@@ -40,11 +40,11 @@ def _pooled(result: Row) -> Iterator[Row]:
             yield from _terms({"analysis": panel["formula"], "analyte": member["name"]}, member)
     for derived in result.get("derived", []):
         about = {
-            "analysis": derived["name"] or _operand(derived["of"]),
+            "analysis": derived["name"] or operand_label(derived["of"]),
             "term": derived["statistic"],
         }
         for row in derived["pooled"]:
-            yield about | row | {"group": _group(row["group"])}
+            yield about | row | {"group": group_label(row["group"])}
         for row in derived["samples"]:
             yield about | {".id": row.pop("row")} | row
         if derived["error"]:
@@ -65,13 +65,13 @@ def _terms(about: Row, fitted: Row) -> Iterator[Row]:
         yield about | {"error": fitted["error"]}
 
 
-def _operand(of: str | list[str] | dict[str, float]) -> str:
+def operand_label(of: str | list[str] | dict[str, float]) -> str:
     if isinstance(of, dict):
         return " + ".join(f"{weight:g} * {name}" for name, weight in of.items())
     return of if isinstance(of, str) else " + ".join(of)
 
 
-def _group(levels: dict[str, str | None]) -> str | None:
+def group_label(levels: dict[str, str | None]) -> str | None:
     return ", ".join(f"{name} = {level}" for name, level in levels.items()) or None
 
 
@@ -88,7 +88,7 @@ def _correlate(result: Row) -> Iterator[Row]:
 def _describe(result: Row) -> Iterator[Row]:
     for summary in result["summaries"]:
         about = {key: summary[key] for key in ("analyte", "unit", *_COUNTS)}
-        about["group"] = _group(summary["group"])
+        about["group"] = group_label(summary["group"])
         methods = [method for method in ("mle", "kaplan_meier", "ros") if summary[method]]
         yield from [about] * (not methods)
         for method in methods:

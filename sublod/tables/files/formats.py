@@ -67,6 +67,4 @@ def _open_json(text: str) -> Source:
             document = {"columns": document}
         return open_dataset(DatasetIn.model_validate(document))
     except ValidationError as error:
-        fault = error.errors()[0]
-        path = ".".join(str(part) for part in fault["loc"] if not str(part).startswith("<"))
-        raise InputError("bad_file", f"{path or 'The file'}: {fault['msg']}.", field=path) from None
+        raise InputError.of(error, "bad_file") from None

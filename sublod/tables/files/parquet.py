@@ -26,14 +26,14 @@ def read_parquet(data: bytes) -> Sheet:
         if sum(sizes) > limits.UNZIPPED_BYTES:  # one stored text may fill any number of cells
             message = f"A Parquet file may hold {limits.UNZIPPED_BYTES >> 20} MiB of text."
             raise InputError("table_too_large", message)
-        columns = [(column.name, _texts(column)) for column in frame]
+        columns = [(column.name, as_text(column)) for column in frame]
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
         raise InputError("bad_file", "The Parquet file is damaged or cut short.") from None
     named = (("row" if name == _PANDAS_INDEX else name, cells) for name, cells in columns)
     return Sheet(under_header(named), typed=True, framed=True)
 
 
-def _texts(column: pl.Series) -> pl.Series:
+def as_text(column: pl.Series) -> pl.Series:
     kind = column.dtype
     if kind.is_nested() or kind == pl.Duration:
         message = f"Column {column.name!r} is of type {kind.base_type()}. Store numbers or text."

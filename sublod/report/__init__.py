@@ -1,0 +1,1 @@
+"""What people get from a finished job: tables, plots and a report."""

@@ -79,6 +79,15 @@ def pattern(story: Story) -> Figure:
     return figure
 
 
+def _edges(low: float, high: float, bins: int, limit: Floats, logged: bool) -> Floats:
+    """One of them is the limit, or fills would seem to lie beyond it."""
+    anchor = float(limit[0]) if len(limit) and (limit[0] > 0 or not logged) else low
+    start, end, origin = np.log([low, high, anchor]) if logged else (low, high, anchor)
+    width = (end - start) / bins
+    steps = np.arange(np.ceil((start - origin) / width) - 1, (end - origin) / width + 1) * width
+    return np.asarray(anchor * np.exp(steps) if logged else anchor + steps)
+
+
 def values(story: Story) -> Figure:
     columns = story.featured[:MOST_PANELS]
     figure, panels = d.panels(len(columns))
@@ -89,8 +98,11 @@ def values(story: Story) -> Figure:
         low, high = np.quantile(every, [0.001, 0.999]) if len(every) else (1.0, 1.0)
         margin = 0 if high > low else abs(low) / 10 or 1
         bins = min(30, 8 + len(column.lower) // 10)
-        edges = (np.geomspace if logged else np.linspace)(low - margin, high + margin, bins + 1)
-        detected, unknown = (np.histogram(each.clip(low, high), edges)[0] for each in groups)
+        edges = _edges(low - margin, high + margin, bins, _limits(column, 1), logged)
+        groups[1] = np.nextafter(groups[1], -np.inf)  # a value on its limit lies under it
+        detected, unknown = (
+            np.histogram(each.clip(edges[0], edges[-1]), edges)[0] for each in groups
+        )
         axes.stairs(detected + unknown / len(filled), edges, fill=True, color=d.ORANGE)
         axes.stairs(detected, edges, fill=True, color=d.BLUE)
         axes.set(xscale="log" if logged else "linear", title=_label(column))
@@ -130,8 +142,8 @@ def pair(story: Story) -> Figure:
             *own,
             marker,
             color=colour,
-            markersize=4,
-            alpha=0.7,
+            markersize=7 if len(rows) < 150 else 4.5,
+            alpha=0.8,
             markeredgewidth=0,
             label=f"{labels[case]} ({count})",
         )

@@ -9,7 +9,7 @@ from sublod.schemas.results import ImputeResult, PooledResult
 
 _MODELS = {
     "chained": "chained censored normal (tobit) regressions",
-    "joint": "a joint Bayesian model that allows for skewed and heavy-tailed margins",
+    "joint": "a joint, skew- and tail-adaptive Bayesian model",
     "joint_normal": "a joint Bayesian normal model",
 }
 _FAMILIES = {"gaussian": "linear", "binomial": "logistic", "poisson": "Poisson", "cox": "Cox"}

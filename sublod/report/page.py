@@ -8,6 +8,7 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from sublod.report import plots, tabular, words
+from sublod.report.comparisons import forests
 from sublod.report.finished import Finished
 from sublod.report.methods_text import methods_paragraph
 from sublod.report.story import Story
@@ -42,6 +43,11 @@ def render(job: Finished) -> str:
         name: (plot, base64.b64encode(plots.as_image(plot, "svg")).decode())
         for name, plot in plots.available(story).items()
     }
+    answer = words.answer(result)
+    if isinstance(result, ImputeResult) and not (
+        result.analyses or result.panels or result.derived
+    ):
+        answer += [each for own in forests(story) for each in words.typical_levels(own)]
     notices = defaultdict(list)
     for notice in result.notices:
         notices[notice.code].append(notice.message)
@@ -54,7 +60,7 @@ def render(job: Finished) -> str:
         title=_TITLES[job.kind],
         rows=story.table and story.table.n_rows,
         analytes=len(story.analytes),
-        answer=words.answer(result),
+        answer=answer,
         cautions=words.cautions(result),
         listings=tabular.listings(result),
         figures=figures,

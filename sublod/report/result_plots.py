@@ -27,7 +27,8 @@ def forest(forest: Forest) -> Figure:
     """Terms differ in their units, so as a rule each has an axis of its own."""
     labels = list(forest.rows)
     sets = [labels] if forest.shares_axis else [[label] for label in labels]
-    figure = d.figure(0.8 + len(labels) * (0.36 if forest.shares_axis else 0.72))
+    figure = d.figure(0.8 + len(labels) * (0.36 if forest.shares_axis else 0.8))
+    figure.set_layout_engine("constrained", h_pad=0.08)
     for index, own in enumerate(sets, 1):
         axes = figure.add_subplot(len(sets), 1, index)
         for place, label in enumerate(own):
@@ -93,12 +94,7 @@ def back_test(verdict: Verdict) -> Figure:
     for grade, colour in _GRADES.items():
         own = [(each, test) for each, test in tested if each.grade == grade]
         beside = [(test.error_half_lod, test.error) for _, test in own if test.error_half_lod]
-        look = {
-            "color": colour,
-            "markersize": 6 if len(tested) < 30 else 3.5,
-            "alpha": 0.8,
-            "clip_on": False,
-        }
+        look = {"color": colour, "markersize": 6 if len(tested) < 30 else 3.5, "alpha": 0.8}
         errors.plot(*np.reshape(beside, (-1, 2)).T, "o", **look)
         shares = [(100 * each.censored_share, 100 * test.coverage) for each, test in own]
         coverage.plot(*np.reshape(shares, (-1, 2)).T, "o", label=grade if own else None, **look)

@@ -3,13 +3,16 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sublod.report.finished import AnyResult
 from sublod.schemas.learning import PredictResult, SelectiveResult, TrainResult
 from sublod.schemas.likelihood import CorrelateResult, DescribeResult, FitResult
 from sublod.schemas.results import DerivedResult, ImputeResult, PanelResult, PooledResult
 from sublod.tables.export.estimates import group_label, operand_label
+
+if TYPE_CHECKING:
+    from sublod.report.comparisons import Forest
 
 _MOST = 5  # sentences of one kind
 _LOG = re.compile(r"log(10|2)?\(([^()]+|`[^`]+`)\)")
@@ -78,6 +81,15 @@ def answer(result: AnyResult) -> list[str]:
     return list(_training(result) if isinstance(result, TrainResult) else _predictions(result))
 
 
+def typical_levels(forest: "Forest") -> Iterator[str]:
+    for label, (span, *_) in list(forest.rows.items())[:3]:
+        assert span
+        what = (
+            f"The {'geometric ' * (label in forest.logged)}mean of {label.removesuffix(', mean')}"
+        )
+        yield f"{what} is {number(span[0])} (95% interval {number(span[1])} to {number(span[2])})."
+
+
 def _pooled(result: PooledResult) -> Iterator[str]:
     for each in result.analyses[:_MOST]:
         yield from _regression(each.formula, each.family, each.pooled, each.confidence)
@@ -122,7 +134,7 @@ def _regression(formula: str, family: str, rows: Sequence[Any], level: float) ->
 def _cause(term: str, predictors: str) -> tuple[str, float]:
     """In words, and as a multiple of the term's coefficient."""
     if logged := _LOG.fullmatch(term):
-        return f"With twice the {logged[2].strip('`')}", math.log(2, float(logged[1] or math.e))
+        return f"With {logged[2].strip('`')} twice as high", math.log(2, float(logged[1] or math.e))
     written = [each.strip() for each in predictors.split("+")]
     stems = [each for each in written if term.casefold().startswith(each.casefold())]
     stem = max(stems, key=len, default=term)

@@ -63,7 +63,7 @@ def test_from_upload_to_download(browser, service, tmp_path):
         page.locator("#formula").fill(f"log(lead) ~ log(`{NAME}`)")
         page.get_by_role("button", name="Run").click()
         answer = page.frame_locator("#report").locator("#answer")
-        expect(answer).to_contain_text(f"With twice the {NAME}")
+        expect(answer).to_contain_text(f"With {NAME} twice")
         with page.expect_download() as download:
             page.get_by_role("button", name="Workbook").click()
         download.value.save_as(tmp_path / "results.xlsx")
@@ -95,6 +95,10 @@ def test_by_keyboard_alone_and_with_a_key(browser, service):
         tab_to("example")
         expect(page.locator("#formula")).to_have_value(re.compile("zinc"))
         tab_to("run")
-        expect(page.frame_locator("#report").locator("#answer")).to_contain_text("twice the zinc")
+        expect(page.frame_locator("#report").locator("#answer")).to_contain_text(
+            "zinc twice as high"
+        )
         page.reload()
-        expect(page.frame_locator("#report").locator("#answer")).to_contain_text("twice the zinc")
+        expect(page.frame_locator("#report").locator("#answer")).to_contain_text(
+            "zinc twice as high"
+        )

@@ -102,7 +102,7 @@ def test_the_shortcuts_and_the_words_are_what_they_claim():
     ]
     ours, *shortcuts = forests(story(outcome))[0].rows["log(zinc)"]
     assert [each[0] for each in shortcuts] == pytest.approx(slopes)
-    said = re.search(r"twice the zinc, lead is ([\d.]+) times", repr(outcome))[1]
+    said = re.search(r"zinc twice as high, lead is ([\d.]+) times", repr(outcome))[1]
     assert float(said) == pytest.approx(10 ** (ours[0] * math.log(2)), abs=0.005)
 
 

@@ -12,7 +12,8 @@ serve: .venv/base
 	$(BIN)/sublod serve
 
 test: .venv/test
-	$(BIN)/pytest
+	$(BIN)/sublod compile
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile
 
 check: .venv/check
 	$(BIN)/ruff check .

@@ -57,6 +57,13 @@ class Child:
             self.process.wait()
 
 
+def end_frozen_children() -> None:
+    """One that is stopped while its parent runs would hold its place for ever."""
+    with suppress(ChildProcessError, ProcessLookupError):
+        while frozen := os.waitid(os.P_ALL, 0, os.WSTOPPED | os.WNOHANG):
+            os.kill(frozen.si_pid, signal.SIGKILL)
+
+
 def end_with_parent(number: int = signal.SIGTERM) -> None:
     if sys.platform == "linux":
         _LIBC.prctl(_PR_SET_PDEATHSIG, int(number))

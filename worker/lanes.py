@@ -48,7 +48,11 @@ def run_lanes(settings: Settings, concurrency: int) -> None:
     start(reserved=False)
     start(reserved=True)
     while consumers:
-        reserved = consumers.pop(os.wait()[0], None)
+        child, status = os.waitpid(-1, os.WUNTRACED)
+        if os.WIFSTOPPED(status):
+            os.kill(child, signal.SIGKILL)
+            continue
+        reserved = consumers.pop(child, None)
         if reserved is not None and not stopping[0]:
             _log.warning("A consumer ended, and is being restarted.")
             time.sleep(_RESTART_SECONDS)
@@ -61,6 +65,7 @@ def _consume(settings: Settings, concurrency: int, reserved: bool, stopping: mma
         for number in (*_ENDINGS, signal.SIGALRM):
             signal.signal(number, signal.SIG_DFL)
         end_with_parent(signal.SIGKILL)
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Celery prints lines there that are no JSON
         queues = QUEUES["small"] if reserved else ",".join(QUEUES.values())
         make_worker(settings, reserved, lambda: bool(stopping[0])).worker_main(
             [

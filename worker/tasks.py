@@ -9,6 +9,7 @@ from typing import Any
 from celery import Celery, bootsteps, signals
 from redis.exceptions import RedisError
 
+from sublod.processes import end_frozen_children
 from sublod.settings import Settings
 from sublod.store.connection import connect
 from sublod.store.pulse import show_worker
@@ -33,9 +34,11 @@ def make_worker(settings: Settings, reserved: bool, is_stopping: Callable[[], bo
             _log.warning("Redis failed: %s", type(error).__name__)
 
     def sweep() -> None:
+        end_frozen_children()
         with suppress(RedisError):
-            send(celery, units.sweep())
-            show_worker(redis, settings.lease_seconds / 2)
+            if not reserved:
+                send(celery, units.sweep())
+                show_worker(redis, settings.lease_seconds / 2)
 
     class Sweeper(bootsteps.StartStopStep):  # type: ignore[misc]
         """A step of the consumer, so it runs exactly while this worker takes messages."""
@@ -52,8 +55,7 @@ def make_worker(settings: Settings, reserved: bool, is_stopping: Callable[[], bo
                 self.timer.cancel()
 
     celery.task(name=TASK)(run_unit)
-    if not reserved:
-        celery.steps["consumer"].add(Sweeper)
+    celery.steps["consumer"].add(Sweeper)
     signals.worker_process_init.connect(_freeze_heap, weak=False)
     signals.setup_logging.connect(lambda **_: None, weak=False)  # so that Celery leaves ours alone
     return celery

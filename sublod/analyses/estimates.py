@@ -42,6 +42,7 @@ def analyse(
         design, fits = _fit(model, table, imputations)
     except ModelError as error:
         return result.model_copy(update={"error": str(error)})
+    result.levels = design.levels
     if not proper:
         return result.model_copy(update=_without_inference(design.names, fits.estimates))
     variances, df = fits.covariances.diagonal(0, 1, 2), fits.df.mean(axis=0)

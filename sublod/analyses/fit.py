@@ -48,6 +48,7 @@ class Fit(Runner):
         result = FitResult(
             formula=options.formula,
             n=self.table.n_rows,
+            levels=model.covariates.levels,
             coefficients=[rows[name] for name in names],
             sigma=fit.response.sigma,
             intervals=intervals,

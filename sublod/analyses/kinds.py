@@ -1,49 +1,49 @@
 """The kinds of job. Each is imported when it first runs, as scikit-learn alone takes a second."""
 
-from importlib import import_module
-from typing import Any
-
 from sublod.analyses.inputs import load_inputs
 from sublod.analyses.stages import Load, Runner
 from sublod.codec import unpack
-from sublod.schemas.jobs import OPTIONS, ImputeOptions, PoolOptions, PredictOptions, TableOptions
+from sublod.schemas import jobs
 from sublod.tables.table import Table
 
-_MODULES = {
-    "Impute": "impute",
-    "ImputeWithVerdict": "verdict",
-    "SelectiveImpute": "selective",
-    "Pool": "pool",
-    "Fit": "fit",
-    "Correlate": "correlate",
-    "Describe": "describe",
-    "Train": "train",
-    "Predict": "predict",
-}
 
+def runner_on(options: jobs.TableOptions, table: Table) -> Runner:
+    match options:
+        case jobs.ImputeOptions(is_selective=True):
+            from sublod.analyses.selective import SelectiveImpute
 
-def _runner(name: str, *arguments: Any) -> Runner:
-    runner: Runner = getattr(import_module(f"sublod.analyses.{_MODULES[name]}"), name)(*arguments)
-    return runner
+            return SelectiveImpute(options, table)
+        case jobs.ImputeOptions():
+            from sublod.analyses.impute import Impute
+            from sublod.analyses.verdict import ImputeWithVerdict
 
+            return (ImputeWithVerdict if options.verdict else Impute)(options, table)
+        case jobs.FitOptions():
+            from sublod.analyses.fit import Fit
 
-def import_all() -> None:
-    for module in _MODULES.values():
-        import_module(f"sublod.analyses.{module}")
+            return Fit(options, table)
+        case jobs.CorrelateOptions():
+            from sublod.analyses.correlate import Correlate
 
+            return Correlate(options, table)
+        case jobs.DescribeOptions():
+            from sublod.analyses.describe import Describe
 
-def runner_on(options: TableOptions, table: Table) -> Runner:
-    if isinstance(options, ImputeOptions) and (options.is_selective or options.verdict):
-        return _runner(
-            "ImputeWithVerdict" if options.verdict else "SelectiveImpute", options, table
-        )
-    return _runner(options.kind.title(), options, table)
+            return Describe(options, table)
+    from sublod.analyses.train import Train
+
+    assert isinstance(options, jobs.TrainOptions)
+    return Train(options, table)
 
 
 def load_runner(kind: str, job: str, load: Load) -> Runner:
     if kind == "pool":
-        return _runner("Pool", unpack(PoolOptions, load(job, "request")), load)
-    if kind == "predict":
-        request, table = load_inputs(PredictOptions, job, load)
-        return _runner("Predict", request, table, load(request.model, "model"))
-    return runner_on(*load_inputs(OPTIONS[kind], job, load))
+        from sublod.analyses.pool import Pool
+
+        return Pool(unpack(jobs.PoolOptions, load(job, "request")), load)
+    options, table = load_inputs(jobs.OPTIONS[kind], job, load)
+    if isinstance(options, jobs.PredictOptions):
+        from sublod.analyses.predict import Predict
+
+        return Predict(options, table, load(options.model, "model"))
+    return runner_on(options, table)

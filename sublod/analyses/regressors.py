@@ -4,7 +4,7 @@ The API runs this before it accepts a job, so it must stay free of compiled kern
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -29,6 +29,7 @@ class Covariates:
     values: Floats  # (q, n)
     names: list[str]
     spans: dict[Term, slice]
+    levels: dict[str, list[str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ def covariates_of(formula: Formula, table: Table) -> Covariates:
     terms = replace(formula, response=Number(0), offsets=[])
     design = build_design(terms, formula_data(terms, table), table.n_rows)
     require_estimable(design)
-    return Covariates(design.x[0], design.names, design.spans)
+    return Covariates(design.x[0], design.names, design.spans, design.levels)
 
 
 def bounds_of(node: Node, formula: Formula, table: Table) -> tuple[Floats, Floats]:

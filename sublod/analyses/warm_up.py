@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from sublod.analyses import predict, selective, train  # noqa: F401  the kinds that do not run here
 from sublod.analyses.encoding import fit_encoder
 from sublod.analyses.inputs import pooling_inputs, table_inputs
-from sublod.analyses.kinds import import_all, load_runner
+from sublod.analyses.kinds import load_runner
 from sublod.analyses.learning import plan_learning
 from sublod.analyses.stages import run_to_end
 from sublod.schemas import jobs
@@ -25,7 +26,6 @@ _FIRST = "0" * 32
 
 def warm_up() -> None:
     """Kernels compile whole, every branch included, so one table serves for all of them."""
-    import_all()
     values = np.random.default_rng(0).lognormal(size=(3, 30))
     columns = [
         NumberColumn(name, "analyte", np.where(x < 1, -np.inf, x), np.maximum(x, 1))

@@ -18,6 +18,7 @@ from sublod.errors import InputError, NotFoundError
 from sublod.python import jobs, outcome, saving
 from sublod.report.words import is_unsound
 from sublod.schemas.datasets import Mapping, Preview
+from sublod.schemas.jobs import Tracking
 from sublod.tables.preview import preview
 
 if TYPE_CHECKING:
@@ -54,7 +55,7 @@ def run_command(kind: str, own: Request, shared: Shared) -> Exit:
 def _request(kind: str, own: Request, shared: Shared) -> Request:
     request = {key: value for key, value in own.items() if value is not None}
     if shared.mapping and shared.mapping.lower().endswith(".json"):
-        options = _json(Path(shared.mapping).read_text("utf-8-sig"))
+        options = _json(Path(shared.mapping).read_bytes())
         if not isinstance(options, dict):
             raise InputError("bad_file", f"{shared.mapping} holds no JSON object of options.")
         request |= options
@@ -63,6 +64,14 @@ def _request(kind: str, own: Request, shared: Shared) -> Request:
     for setting in shared.settings or ():
         field, _, value = setting.partition("=")
         request[field] = _json(value)
+    for field, shape in {"analyses": list, "analytes": dict}.items():
+        if not isinstance(request.get(field, shape()), shape):
+            raise InputError(
+                "invalid_request",
+                f"{field} must be a JSON {'list' if shape is list else 'object'}.",
+            )
+    if reserved := request.keys() & {"kind", "dataset", "progress"}:
+        raise InputError("invalid_request", f"{reserved.pop()} is set by the command itself.")
     for given in shared.lod or ():
         name, _, limit = given.rpartition("=")
         request.setdefault("analytes", {}).setdefault(name or "*", {})["lod"] = _json(limit)
@@ -82,7 +91,7 @@ def _request(kind: str, own: Request, shared: Shared) -> Request:
     return request
 
 
-def _json(text: str) -> Any:
+def _json(text: str | bytes) -> Any:
     try:
         return json.loads(text)
     except ValueError:
@@ -90,9 +99,11 @@ def _json(text: str) -> Any:
 
 
 def _job(kind: str, request: Request, shared: Shared) -> Exit:
+    named = (shared.mapping, *map(request.get, ("file", "limits", "imputation", "model")))
+    inputs = {Path(each).resolve() for each in named if each}
     for path in shared.output or ():
         saving.require_savable(path)
-        if path.exists() and "file" in request and path.samefile(request["file"]):
+        if path.resolve() in inputs:
             raise InputError("bad_output", f"{path} is the input. Choose another name.")
         if shared.server and path.suffix == ".sublod":
             raise InputError("bad_output", "A job on a server stays there. Use its id.")
@@ -119,6 +130,8 @@ def _local(kind: str, request: Request, progress: Callable[[float], None]) -> sa
         request.pop("imputation", None) or request.pop("model", None),
         request.pop("file", None),
     )
+    for mark in Tracking.model_fields:  # they mean something only on a server
+        request.pop(mark, None)
     source, done = outcome.load(earlier) if earlier else None, Future[saving.Job]()
 
     def work() -> None:

@@ -11,6 +11,7 @@ from typing import Any, Self
 
 import httpx
 
+from sublod.errors import InputError
 from sublod.python.saving import save
 from sublod.report.finished import AnyResult, read_result
 from sublod.schemas.common import Problem
@@ -36,12 +37,16 @@ class Client:
     def __init__(
         self, url: str = "http://127.0.0.1:8000", key: str | None = None, patience: float = 30
     ) -> None:
+        try:
+            host = httpx.URL(url).host
+        except httpx.InvalidURL as error:
+            raise InputError("bad_url", f"The server's address is wrong: {error}") from None
         headers = {"Authorization": f"Bearer {key}"} if key else {}
         self._http = httpx.Client(
             base_url=url,
             headers=headers,
             timeout=httpx.Timeout(330, connect=5),
-            trust_env=not is_loopback(httpx.URL(url).host),
+            trust_env=not is_loopback(host),
         )
         self._patience, self._has_answered = patience, False
 

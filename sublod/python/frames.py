@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from sublod.errors import InputError
+from sublod.schemas.datasets import Mapping
 from sublod.tables.files.formats import Source, open_file
 from sublod.tables.files.json_table import cell_text
 from sublod.tables.files.parquet import as_text
@@ -23,7 +24,13 @@ def is_pandas(data: Data) -> bool:
 def source_of(data: Data) -> Source:
     if isinstance(data, str | Path | bytes):
         return open_file(data if isinstance(data, bytes) else Path(data).read_bytes())
-    return Source("frame", [Sheet(under_header(text_columns(data)), typed=True, framed=True)])
+    sheet = Sheet(under_header(text_columns(data)), typed=True, framed=True)
+    # Categories that are numbers, such as 1 to 5, would pass for measurements.
+    kinds = data.dtypes.items() if is_pandas(data) else ()
+    coded = [str(n) for n, own in kinds if own == "category" and own.categories.dtype.kind in "iuf"]
+    return Source(
+        "frame", [sheet], Mapping(roles=dict.fromkeys(coded, "factor")) if coded else Mapping()
+    )
 
 
 def text_columns(data: Data) -> list[tuple[str, pl.Series]]:
@@ -40,6 +47,8 @@ def text_columns(data: Data) -> list[tuple[str, pl.Series]]:
 
 
 def _texts(cells: Any) -> pl.Series:
+    if isinstance(cells, str) or not hasattr(cells, "__len__"):
+        raise InputError("ragged_table", "Each column must be a list of cells.")
     if isinstance(kind := getattr(cells, "dtype", None), np.dtype) and kind.kind in "fiub":
         return as_text(pl.Series(np.asarray(cells), nan_to_null=True))
     gaps = cells.isna().tolist() if hasattr(cells, "isna") else [False] * len(cells)
@@ -50,7 +59,7 @@ def _texts(cells: Any) -> pl.Series:
 
 def _text(cell: Any) -> str:
     cell = cell.item() if isinstance(cell, np.generic) else cell
-    if cell is None or cell != cell:
+    if cell is None or str(cell) in ("<NA>", "NaT", "nan"):
         return ""
     return (
         cell_text(cell)

@@ -50,7 +50,10 @@ class Outcome(Generic[R]):
         """Each cell's best single estimate: for plots, as analyses of it are too certain."""
         frame, data = self._frame(self._job.completed(long)), self.data
         if is_pandas(data) and not long and frame.shape == data.shape:
-            frame.index = data.index
+            frame.index, filled = data.index, self._job.imputations()
+            for place, name in enumerate(frame.columns):  # with their own types, such as dates
+                if name == data.columns[place] and not filled.changes(name):
+                    frame[name] = data[name]
         return frame
 
     def imputations(self, long: bool = False, analysis: int = 0) -> Any:
@@ -87,6 +90,8 @@ class Outcome(Generic[R]):
             "completed": job.completed,
             "imputations": job.stacked,
         }
+        if name not in tables:
+            raise InputError("bad_output", f"The tables are {', '.join(tables)}.", field="table")
         return write(format, {name: tables[name]()})
 
     def __repr__(self) -> str:

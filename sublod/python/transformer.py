@@ -37,7 +37,20 @@ class CensoredImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  #
     def fit(self, X: Any, y: object = None) -> Self:
         with as_input_errors():
             given = DatasetOptions(analytes=self.analytes or {}, **self.options or {})
-        table = build_table(self._grid(X, reset=True), Mapping(**dict(given)))
+        grid = self._grid(X, reset=True)
+        table = build_table(grid, Mapping(**dict(given)))
+        # Here a column such as `id` is a feature too, and the next step would fail on its gaps.
+        gappy = [
+            field.name
+            for field, column in zip(grid.fields, table.columns, strict=True)
+            if column.role == "identifier"
+            and column.unknown.any()
+            and field.name not in given.roles
+            if field.text.cast(pl.Float64, strict=False).null_count() == column.unknown.sum()
+        ]
+        if gappy:
+            given.roles |= dict.fromkeys(gappy, "covariate")
+            table = build_table(grid, Mapping(**dict(given)))
         columns = [each for each in table.columns if isinstance(each, NumberColumn)]
         for column in columns:
             require_declared(column, "analytes")

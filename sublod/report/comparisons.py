@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
 from sublod.analyses.shortcuts import compare, substitutes
 from sublod.report.story import Story
@@ -40,9 +41,19 @@ def forests(story: Story) -> list[Forest]:
         found = [_analysis(story, each) for each in result.analyses[:_MOST_FORESTS] if each.pooled]
         found += [_panel(story, each) for each in result.panels[:2]]
     else:
-        has_levels = isinstance(result, ImputeResult | DescribeResult)
+        # A plain mean's interval would not hold for rows in batches, or for a single imputation.
+        is_plain = (
+            isinstance(result, ImputeResult)
+            and result.m > 1
+            and not result.provenance.settings.get("batch")
+        )
+        has_levels = is_plain or isinstance(result, DescribeResult)
         found = [_typical_levels(story)] if has_levels else []
     return [each for each in found if each.rows]
+
+
+def _level(story: Story) -> float:
+    return float(story.result.provenance.settings.get("confidence", 0.95))
 
 
 def _span(row: Any) -> Span | None:
@@ -108,17 +119,23 @@ def _correlations(story: Story, result: CorrelateResult) -> Forest:
             if isinstance(column := story.table.by_name[name], NumberColumn)
         )
         is_adjusted = result.provenance.settings.get("adjust")
-        beside = [None, None] if is_adjusted else list(map(_pearson, x, y))
+        beside = (
+            [None, None]
+            if is_adjusted
+            else [_pearson(a, b, _level(story)) for a, b in zip(x, y, strict=True)]
+        )
         spans[f"{pair.x}, {pair.y}"] = [_span(pair), *beside]
     return Forest("Correlations", spans, len(pairs), shares_axis=True)
 
 
-def _pearson(x: Floats, y: Floats) -> Span | None:
+def _pearson(x: Floats, y: Floats, level: float) -> Span | None:
     rows = np.isfinite(x + y)
     if rows.sum() < 4 or not (np.ptp(x[rows]) and np.ptp(y[rows])):
         return None
     r = float(np.corrcoef(x[rows], y[rows])[0, 1].clip(-0.999999, 0.999999))
-    low, high = np.tanh(np.arctanh(r) + np.array([-1.96, 1.96]) / np.sqrt(rows.sum() - 3))
+    low, high = np.tanh(
+        np.arctanh(r) + ndtri([(1 - level) / 2, (1 + level) / 2]) / np.sqrt(rows.sum() - 3)
+    )
     return r, low, high
 
 
@@ -139,27 +156,27 @@ def _typical_levels(story: Story) -> Forest:
             )
         else:
             is_log = story.is_logged(column)
-            values = story.filled(column, 200)
-            ours = _mean(np.log(values) if is_log else values, is_log)
+            values = story.filled(column, 200, fewest=2)
+            ours = _mean(np.log(values) if is_log else values, is_log, _level(story))
         if ours and not any(isinstance(each, str) for each in ours):
             label = f"{column.name}{f' [{column.unit}]' if column.unit else ''}"
             label += "" if is_log else ", mean"
             spans[label] = [
                 ours,
-                *(_mean(each[None], is_log) for each in _shortcuts(column, is_log)),
+                *(_mean(each[None], is_log, _level(story)) for each in _shortcuts(column, is_log)),
             ]
             logged |= {label} if is_log else set()
     return Forest("Geometric means", dict(spans), len(shown), null=None, logged=logged)
 
 
-def _mean(values: Floats, is_log: bool) -> Span | None:
+def _mean(values: Floats, is_log: bool, level: float) -> Span | None:
     """Of imputations (m, n), by Rubin's rules."""
     values = values[:, np.isfinite(values[0])]
     n, values = values.shape[1], values.repeat(2, axis=0) if len(values) == 1 else values
     if n < 2 or not np.ptp(values, axis=1).all():
         return None
     pooled = pool(values.mean(axis=1)[:, None], values.var(axis=1, ddof=1)[:, None] / n, n - 1)
-    low, high, _ = t_inference(pooled.estimate, pooled.std_error, pooled.df, 0.95)
+    low, high, _ = t_inference(pooled.estimate, pooled.std_error, pooled.df, level)
     ends = np.concatenate([pooled.estimate, low, high])
     estimate, lower, upper = (np.exp(ends.clip(-600, 600)) if is_log else ends).tolist()
     return estimate, lower, upper

@@ -191,6 +191,10 @@ def correlations(story: Story) -> Figure:
         np.arctan2(vectors[:, -2], vectors[:, -1] * np.sign(vectors[:, -1].sum() or 1))
     )
     names, matrix = [names[place] for place in order], matrix[np.ix_(order, order)]
+    for each in story.result.pairs if isinstance(story.result, CorrelateResult) else ():
+        if each.estimate is None:  # the result's matrix holds a zero for it
+            x, y = names.index(each.x), names.index(each.y)
+            matrix[x, y] = matrix[y, x] = np.nan
     size = min(7.6, 3 + 0.3 * len(names))
     figure = d.figure(size - 0.6, size + 0.4)
     axes = figure.add_subplot()
@@ -202,7 +206,7 @@ def correlations(story: Story) -> Figure:
         axes.text(
             place,
             row,
-            f"{r:.2f}",
+            "none" if np.isnan(r) else f"{r:.2f}",
             ha="center",
             va="center",
             color="white" if abs(r) > 0.6 else "black",

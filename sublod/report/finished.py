@@ -67,7 +67,7 @@ class Finished:
 
     def imputations(self, analysis: int = 0) -> Imputations:
         sets = stored_sets(self.json) if analysis else [0]
-        if analysis >= len(sets):
+        if not 0 <= analysis < len(sets):
             raise NotFoundError(f"The job has {len(sets)} analyses, from 0.", "no_imputations")
         return unpack(Imputations, self.load(self.id, set_name(sets[analysis])))
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from sublod.report.story import Story
+from sublod.report.words import counted
 from sublod.schemas.learning import PredictResult, TrainResult
 from sublod.schemas.likelihood import CorrelateResult, DescribeResult, FitResult
 from sublod.schemas.results import ImputeResult, PooledResult
@@ -24,14 +25,17 @@ def methods_paragraph(story: Story) -> str:
 def _data(story: Story) -> Iterator[str]:
     if story.table and (results := sum(int((~c.missing).sum()) for c in story.analytes)):
         censored = sum(int(each.censored.sum()) for each in story.analytes)
-        k = len(story.analytes)
-        yield (
-            f"Of {results:,} results for {k} analyte{'s' * (k > 1)} in {story.table.n_rows:,} "
-            "samples, "
-            f"{censored:,} ({censored / results:.0%}) lay beyond a limit of detection or "
-            "quantitation, "
-            "and were treated as censored at their own limits."
+        counts = (
+            f"{counted(len(story.analytes), 'analyte')} in {counted(story.table.n_rows, 'sample')}"
         )
+        yield (
+            f"Of {counted(results, 'result')} for {counts}, {censored:,} "
+            f"({censored / results:.0%}) lay beyond a limit of detection or quantitation"
+            f"{', and were treated as censored at their own limits' * bool(censored)}."
+        )
+    notices = (each for each in story.result.notices if each.code == "not_estimable")
+    if left_out := {name for each in notices for name in each.columns}:
+        yield f"No model could be fitted to {counted(len(left_out), 'column')} of the table."
 
 
 def _method(story: Story) -> Iterator[str]:
@@ -41,9 +45,9 @@ def _method(story: Story) -> Iterator[str]:
             yield from _imputation(result)
         case PooledResult():
             yield (
-                f"They were imputed {result.m} times by the random-forest method "
-                f"{result.method} of Svahn "
-                "and Sysoev. Estimates are means over the imputations, with no standard errors."
+                f"The random-forest method {result.method} of Svahn and Sysoev made "
+                f"{counted(result.m, 'imputation')}, in which any cells that it did not choose "
+                "stayed at a constant. Estimates from them have no standard errors."
             )
         case FitResult():
             how = "profile-likelihood" if result.intervals == "profile" else "Wald"
@@ -78,48 +82,43 @@ def _method(story: Story) -> Iterator[str]:
 
 
 def _scales(scales: Mapping[str, str]) -> str:
-    logged, numeric = (
-        sum(own in kinds for own in scales.values()) for kinds in (["log"], ["log", "identity"])
-    )
-    return (
-        ""
-        if not logged
-        else ", on the log scale"
-        if logged == numeric
-        else f", with {logged} of {numeric} numeric columns on the log scale"
-    )
+    logged = [*scales.values()].count("log")
+    share = "all" if logged == len(scales) else f"{logged} of {len(scales)}"
+    return f", with {share} columns on the log scale" if logged else ""
 
 
 def _imputation(result: PooledResult) -> Iterator[str]:
-    settings = result.provenance.settings
-    yield (
-        f"Censored and missing values were imputed {result.m} times within their limits, by "
-        f"{_MODELS[result.method]} of {len(settings['columns'])} "
-        f"columns{_scales(settings['scales'])}. "
-        "The model's parameters were drawn anew for each imputation."
-    )
-    if batch := settings.get("batch"):
-        removed = " Batch effects were removed within that model." * bool(
-            settings.get("remove_batch")
-        )
-        yield (
-            "Random effects allowed for "
-            f"{batch if isinstance(batch, str) else ' and '.join(batch)}.{removed}"
-        )
-    if isinstance(result, ImputeResult) and (own := result.diagnostics).r_hat:
-        mixed = "" if own.converged else "; they were not shown to have mixed"
-        yield f"{own.chains} chains were run (largest R-hat {own.r_hat:.2f}{mixed})."
-    for each in result.analyses:
-        used, kind = each.imputation, _FAMILIES[each.family]
-        compatible = (
-            f", of {used.m} that were drawn to be compatible with it"
-            if used and used.compatible
-            else ""
-        )
-        yield f"The {kind} regression {each.formula} was fitted to each imputation{compatible}."
+    has_fills = all(each.code != "nothing_imputed" for each in result.notices)
+    yield from _imputation_model(result) if has_fills else ["No value was imputed."]
+    fitted = [each for each in result.analyses if not each.error]
+    for each in fitted:
+        used, where = each.imputation, " to each imputation" * has_fills
+        if used and used.compatible:
+            where = f" to each of {used.m} imputations that were drawn to be compatible with it"
+        yield f"The {_FAMILIES[each.family]} regression {each.formula} was fitted{where}."
     if result.panels:
         yield "Analyses that were repeated over analytes have Benjamini-Hochberg q-values."
-    if result.analyses or result.panels or result.derived:
+    if has_fills and (fitted or result.panels or any(each.pooled for each in result.derived)):
         yield "Estimates were pooled by Rubin's rules, with Barnard-Rubin degrees of freedom."
-    if isinstance(result, ImputeResult) and result.verdict:
-        yield "The imputation was back-tested by hiding the lowest detects behind raised limits."
+    verdict = result.verdict if isinstance(result, ImputeResult) else None
+    if verdict and any(each.back_test for each in verdict.analytes):
+        yield "The imputation was back-tested by hiding detects behind raised limits."
+
+
+def _imputation_model(result: PooledResult) -> Iterator[str]:
+    settings = result.provenance.settings
+    yield (
+        f"Censored and missing values were imputed {counted(result.m, 'time')} within their "
+        f"limits, by {_MODELS[result.method]} of {counted(len(settings['columns']), 'column')}"
+        f"{_scales(settings['scales'])}. The parameters were drawn anew for each imputation."
+    )
+    if batch := settings.get("batch"):
+        how = "Fixed" if result.method == "chained" else "Random"
+        yield (
+            f"{how} effects allowed for {batch if isinstance(batch, str) else ' and '.join(batch)}."
+        )
+    if settings.get("remove_batch"):
+        yield "Batch effects were removed within that model."
+    if isinstance(result, ImputeResult) and (own := result.diagnostics).r_hat:
+        mixed = "" if own.converged else ", which did not show them to have mixed"
+        yield f"The largest R-hat of {counted(own.chains, 'chain')} was {own.r_hat:.2f}{mixed}."

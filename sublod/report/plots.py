@@ -6,9 +6,9 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, get_args
 
-from sublod.errors import NotFoundError
+from sublod.errors import InputError, NotFoundError
 from sublod.report.comparisons import forests
 from sublod.report.story import Story
 from sublod.schemas.learning import PredictResult, SelectiveResult, TrainResult
@@ -36,10 +36,7 @@ def available(story: Story) -> dict[str, Plot]:
 
     result, found = story.result, {}
     for index, each in enumerate(forests(story), 1):
-        caption = (
-            "Estimates with their intervals. The two shortcuts are biased, and are there to "
-            "compare."
-        )
+        caption = "Estimates with their intervals, beside two shortcuts that censoring biases."
         caption += _some_of(len(each.rows), each.of)
         found[f"forest-{index}"] = Plot(each.title, caption, partial(result_plots.forest, each))
     if isinstance(result, TrainResult):
@@ -113,6 +110,8 @@ def _some_of(shown: int, total: int) -> str:
 
 
 def draw(story: Story, name: str, format: ImageFormat) -> bytes:
+    if format not in get_args(ImageFormat):
+        raise InputError("bad_output", "A plot is svg or png.", field="format")
     if name not in (found := available(story)):
         raise NotFoundError(f"The job has these plots: {', '.join(found) or 'none'}.")
     return as_image(found[name], format)

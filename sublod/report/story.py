@@ -96,7 +96,7 @@ class Story:
         fills = self.imputations.by_name.get(column.name)
         return not fills or bool((fills.draws > 0).all())
 
-    def filled(self, column: NumberColumn, most: int) -> Floats:
+    def filled(self, column: NumberColumn, most: int, fewest: int = 1) -> Floats:
         """(imputations, n), without any removal of batch effects, so that limits still apply.
 
         A column that was not imputed has its unknown cells on their limits, and NaN for gaps.
@@ -104,7 +104,7 @@ class Story:
         values = np.where(np.isfinite(column.upper), column.upper, column.lower)
         values = np.where(np.isfinite(values), values, np.nan)[None]
         if fills := self.imputations.by_name.get(column.name):
-            draws = fills.draws[: max(1, min(most, _CELLS // len(column.lower)))]
+            draws = fills.draws[: max(fewest, min(most, _CELLS // len(column.lower)))]
             values = values.repeat(len(draws), axis=0)
             values[:, column.unknown] = draws
         return values

@@ -92,7 +92,17 @@ def _listings(result: AnyResult) -> Iterator[Listing]:
                 2,
             )
         case DescribeResult():
-            own = ("analyte", "group", "unit", "n", "nondetects", "mean", interval, "median")
+            own = (
+                "analyte",
+                "group",
+                "unit",
+                "n",
+                "nondetects",
+                "over range",
+                "mean",
+                interval,
+                "median",
+            )
             title, summaries = "Summaries, by maximum likelihood unless named", result.summaries
             yield listing_of(
                 title, (*own, "Kaplan-Meier mean", "ROS mean"), map(_summary, summaries), 3
@@ -127,8 +137,19 @@ def _summary(each: Any) -> Sequence[Any]:
         if each.mle
         else [None] * 3
     )
-    others = (own and own.mean.estimate for own in (each.kaplan_meier, each.ros))
-    return each.analyte, group_label(each.group), each.unit, each.n, each.n_left, *mle, *others
+    others = [own and own.mean.estimate for own in (each.kaplan_meier, each.ros)]
+    if each.n_right and others[0] is not None:  # it puts those results on their limit
+        others[0] = f"at least {number(others[0])}"
+    return (
+        each.analyte,
+        group_label(each.group),
+        each.unit,
+        each.n,
+        each.n_left,
+        each.n_right or None,
+        *mle,
+        *others,
+    )
 
 
 def _pooled(result: PooledResult) -> Iterator[Listing]:

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from sublod.report.comparisons import Forest
 
 _MOST = 5  # sentences of one kind
-_LOG = re.compile(r"log(10|2)?\(([^()]+|`[^`]+`)\)")
+_LOG = re.compile(r"log(10|2)?\(([\w.]+|`[^`]+`)\)")
+_QUOTED, _NAME = re.compile(r"`[^`]*`"), re.compile(r"`[^`]*`|[^\W\d][\w.]*(?![\w.(])")
 _RATIOS = {"binomial": "the odds of {} are", "poisson": "the rate of {} is", "cox": "the hazard is"}
 _GRAVE = (
     "not_mixed",
@@ -33,6 +34,15 @@ def number(value: float | str | None) -> str:
     if isinstance(value, int) or 1000 <= abs(value) < 1e9:
         return f"{value:,.0f}"
     return f"{value:#.3g}".removesuffix(".") if value else "0"
+
+
+def counted(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'s' * (n != 1)}"
+
+
+def _first_of(n: int, nouns: str) -> Iterator[str]:
+    if n > _MOST:
+        yield f"Of {n:,} {nouns}, these are the first {_MOST}."
 
 
 def _with_interval(
@@ -71,7 +81,9 @@ def cautions(result: AnyResult) -> list[str]:
 def answer(result: AnyResult) -> list[str]:
     level = result.provenance.settings.get("confidence", 0.95)
     if isinstance(result, FitResult):
-        return list(_regression(result.formula, "gaussian", result.coefficients, level))
+        return list(
+            _regression(result.formula, "gaussian", result.coefficients, level, result.levels)
+        )
     if isinstance(result, CorrelateResult):
         return list(_correlations(result, level))
     if isinstance(result, DescribeResult):
@@ -91,15 +103,16 @@ def typical_levels(forest: "Forest") -> Iterator[str]:
 
 
 def _pooled(result: PooledResult) -> Iterator[str]:
+    yield from _first_of(len(result.analyses), "analyses")
     for each in result.analyses[:_MOST]:
-        yield from _regression(each.formula, each.family, each.pooled, each.confidence)
+        yield from _regression(each.formula, each.family, each.pooled, each.confidence, each.levels)
     yield from map(_panel, result.panels[:_MOST])
     for derived in result.derived[:_MOST]:
         yield from _derived(derived)
     if isinstance(result, SelectiveResult):
         yield (
             f"Forests imputed {result.chosen_share:.0%} of the covariates' unknown cells, "
-            f"{result.m} times. The others stay at a constant."
+            f"{counted(result.m, 'time')}.{' The others stay at a constant.' * (result.chosen_share < 1)}"
         )
     elif isinstance(result, ImputeResult) and not (
         result.analyses or result.panels or result.derived
@@ -107,41 +120,52 @@ def _pooled(result: PooledResult) -> Iterator[str]:
         columns = result.diagnostics.columns
         cells = sum(each.n_imputed for each in columns)
         yield (
-            f"{cells:,} censored or missing values in {len(columns)} columns were each "
-            f"imputed {result.m} times."
+            f"{cells:,} censored or missing values in {counted(len(columns), 'column')} were "
+            f"each imputed {counted(result.m, 'time')}."
             if cells
             else "No value could be, or had to be, imputed."
         )
 
 
-def _regression(formula: str, family: str, rows: Sequence[Any], level: float) -> Iterator[str]:
+def _regression(
+    formula: str, family: str, rows: Sequence[Any], level: float, levels: dict[str, list[str]]
+) -> Iterator[str]:
     terms = [row for row in rows if row.term != "(Intercept)"]
-    # Where a variable is in several terms, none of them can be read on its own.
-    if not terms or any(re.search(r":|^(I|ns|poly)\(", row.term) for row in terms):
-        for row in terms[:_MOST] or rows:
+    factors = {name + each: (name, each) for name, own in levels.items() for each in own}
+    shown = terms if len(terms) <= _MOST else sorted(terms, key=lambda row: row.p_value or 0)
+    if len(terms) > _MOST:
+        which = "first" if terms[0].p_value is None else "clearest"
+        yield f"Of the {len(terms)} terms of {formula}, these are the {_MOST} {which}."
+    has_baseline = len(terms) < len(rows) or family == "cox"
+    atoms = {factors[row.term][0] if row.term in factors else row.term for row in terms}
+    if not (terms and has_baseline and _stand_apart(atoms)):
+        for row in shown[:_MOST] or rows:
             yield f"In {formula}, the coefficient of {row.term} is {_with_interval(row, level)}."
         return
-    response, _, predictors = map(str.strip, formula.partition("~"))
-    for row in terms[:_MOST]:
-        cause, step = _cause(row.term, predictors)
+    response = formula.partition("~")[0].strip()
+    events = [own[-1] for name, own in levels.items() if name not in atoms]
+    response = f"{response} being {events[0]}" if events and family == "binomial" else response
+    for row in shown[:_MOST]:
+        cause, step = f"For each unit of {row.term.strip('`')}", 1.0
+        if row.term in factors:
+            name, own = factors[row.term]
+            cause = f"Where {name.strip('`')} is {own} rather than {levels[name][0]}"
+        elif logged := _LOG.fullmatch(row.term):
+            cause = f"With {logged[2].strip('`')} twice as high"
+            step = math.log(2, float(logged[1] or math.e))
         effect = _effect(response, family, row, level, step)
         is_unclear = row.p_value is not None and row.p_value > 1 - level
         yield f"{cause}, {effect}{': the data are compatible with no effect' * is_unclear}."
-    if len(terms) > 1:
+    if len(atoms) > 1:
         yield f"Each holds with the other terms of {formula} kept the same."
 
 
-def _cause(term: str, predictors: str) -> tuple[str, float]:
-    """In words, and as a multiple of the term's coefficient."""
-    if logged := _LOG.fullmatch(term):
-        return f"With {logged[2].strip('`')} twice as high", math.log(2, float(logged[1] or math.e))
-    written = [each.strip() for each in predictors.split("+")]
-    stems = [each for each in written if term.casefold().startswith(each.casefold())]
-    stem = max(stems, key=len, default=term)
-    if level := term[len(stem) :]:
-        return f"Where {stem.strip('`')} is {level} and not its reference level", 1.0
-    is_known = bool(stems)  # a term from `.` may be a number or a level
-    return f"For each unit {'of ' if is_known else 'of the term '}{term.strip('`')}", 1.0
+def _stand_apart(atoms: set[str]) -> bool:
+    """Where a variable is in several terms, none of them can be read on its own."""
+    if any(re.search(r":|^(I|ns)\(", _QUOTED.sub("", each)) for each in atoms):
+        return False
+    names = [name for each in atoms for name in {*_NAME.findall(each)}]
+    return len(names) == len({*names})
 
 
 def _effect(response: str, family: str, row: Any, level: float, step: float) -> str:
@@ -189,6 +213,8 @@ def _correlations(result: CorrelateResult, level: float) -> Iterator[str]:
     pairs = sorted(
         (p for p in result.pairs if p.estimate is not None), key=lambda p: -abs(p.estimate or 0)
     )
+    if not pairs:
+        yield "No correlation could be estimated."
     if len(pairs) > _MOST:
         yield f"Of {len(pairs):,} pairs, these correlate most strongly."
     for pair in pairs[:_MOST]:
@@ -196,13 +222,16 @@ def _correlations(result: CorrelateResult, level: float) -> Iterator[str]:
 
 
 def _summaries(result: DescribeResult, level: float) -> Iterator[str]:
+    yield from _first_of(len(result.summaries), "summaries")
     for each in result.summaries[:_MOST]:
         name = f"{each.analyte}{f' where {group_label(each.group)}' if each.group else ''}"
         mean = "no mean can be estimated"
         if each.mle:
             unit = f" {each.unit}" if each.unit else ""
             mean = f"the mean is {_with_interval(each.mle.mean, level, unit=unit)}"
-        yield f"{name}: {each.n_left} of {each.n} results are nondetects, and {mean}."
+        others = {"between limits": each.n_interval, "over range": each.n_right}
+        more = "".join(f", {count} {what}" for what, count in others.items() if count)
+        yield f"{name}: {each.n_left} of {each.n} results are nondetects{more}, and {mean}."
 
 
 def _training(result: TrainResult) -> Iterator[str]:

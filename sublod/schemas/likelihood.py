@@ -44,6 +44,7 @@ class FitResult(Result):
     kind: Literal["fit"] = "fit"
     formula: str
     n: int
+    levels: dict[str, list[str]] = Field({}, description="Of each factor, from its reference on.")
     coefficients: list[FitRow]
     sigma: float
     intervals: Literal["wald", "profile"]

@@ -85,6 +85,10 @@ class AnalysisResult(Fitted):
     formula: str
     family: Family
     confidence: float
+    levels: dict[str, list[str]] = Field(
+        {},
+        description="Of each factor. The first is the reference; of a response, the second is the event.",
+    )
     pooled: list[PooledRow] | list[MeanRow] = []
     tests: list[FactorTest] = []
     per_imputation: list[list[Row]] | list[list[BareRow]] = []

@@ -139,6 +139,7 @@ def _require_bounded(cells: Cells, lower: Floats, upper: Floats, given: Limits) 
         cells.refuse(np.isnan(lower), "missing_limit", problem)
     if cells.has(*LOW_MARKS) and (at_zero := upper == 0).any():
         flagged: Bools = cells.of(*LOW_MARKS) & at_zero & np.isnan(given.lod)
+        flagged &= ~cells.text.str.contains("<").fill_null(False).to_numpy()  # `<0` is as written
         problem = "{} is marked as a nondetect, and zero is no limit. Give this analyte a lod."
         signed = (cells.value[cells.of(Kind.NUMBER)] <= 0).any()
         cells.refuse(flagged & ~signed, "missing_limit", problem)

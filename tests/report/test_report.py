@@ -12,6 +12,7 @@ from sublod.examples.simulators import SIMULATORS
 from sublod.python.outcome import loader
 from sublod.report.comparisons import forests
 from sublod.report.finished import Finished
+from sublod.report.methods_text import methods_paragraph
 from sublod.report.story import Story
 from sublod.schemas.datasets import EXAMPLE_DATASET
 from tests.helpers import WELLS
@@ -112,3 +113,36 @@ def test_a_report_of_many_analytes_stays_small():
     )
     html = outcome.report()
     assert (len(html) < 2_000_000, "12 of 500 are shown" in html) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("formula", "said"),
+    [
+        ("case ~ log(x)", "With x twice as high, the odds of case being control are 0."),
+        ("x ~ g + g2", "Where g is b rather than a, x differs"),
+        ("x ~ 0 + g", "the coefficient of ga is"),
+        ("g2 ~ x + log(x)", "the coefficient of log(x) is"),
+        (
+            "x ~ u0 + u1 + u2 + u3 + u4 + case",
+            "the 5 clearest.\nWhere case is control rather than case",
+        ),
+    ],
+)
+def test_a_sentence_claims_only_what_its_term_means(rng, formula, said):
+    x = rng.lognormal(size=120)
+    columns = {
+        "x": x,
+        "case": np.where(x > rng.lognormal(size=120), "case", "control"),
+        "g": ["a", "b"] * 60,
+    }
+    columns |= {name: rng.standard_normal(120) for name in ("g2", "u0", "u1", "u2", "u3", "u4")}
+    assert said in repr(sublod.impute(columns, formula, "binomial" if formula[0] == "c" else None))
+
+
+def test_the_methods_claim_no_work_that_was_not_done():
+    text = methods_paragraph(story(sublod.impute({"x": [1, 2, 3], "y": ["<1"] * 3}, verdict=True)))
+    assert ("No value was imputed" in text, "back-tested" in text, "1 column" in text) == (
+        True,
+        False,
+        True,
+    )

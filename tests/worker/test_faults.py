@@ -85,14 +85,15 @@ def frozen(*processes):
 
 def test_a_frozen_worker_that_wakes_changes_nothing(api, running, calm):
     before, (job, _) = metric(api, LOST), under_way(api, running)
-    with frozen(*running.part("worker").children(recursive=True)):
+    with frozen(worker := running.part("worker"), *worker.children(recursive=True)):
         eventually(lambda: metric(api, LOST) > before)
     assert outputs(api, job) == calm
 
 
-def test_a_frozen_computation_is_replaced(api, running, calm):
+@pytest.mark.parametrize("level", [0, 1, 2], ids=["computation", "pool process", "consumer"])
+def test_a_frozen_part_of_a_worker_is_replaced(api, running, calm, level):
     job, units = under_way(api, running)
-    with frozen(*units):
+    with frozen([units[0], *units[0].parents()][level]):
         assert outputs(api, job) == calm
 
 

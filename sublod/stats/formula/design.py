@@ -36,6 +36,7 @@ class Design:
     tested: list[Term]  # those with a factor or a spline, whose coefficients belong together
     groups: list[Ints]  # (n,) for each random intercept
     follow_up: FollowUp | None
+    levels: dict[str, list[str]]  # of each factor, the response too
 
 
 def build_design(formula: Formula, data: Data, n: int | None = None) -> Design:
@@ -65,6 +66,11 @@ def build_design(formula: Formula, data: Data, n: int | None = None) -> Design:
         tested=[term for term in formula.terms if wide.intersection(term)],
         groups=[group_codes(data[name] for name in names) for names in formula.groupings],
         follow_up=follow_up,
+        levels={
+            str(part): value.levels
+            for part, value in (values | {formula.response: response}).items()
+            if isinstance(value, Factor)
+        },
     )
 
 

@@ -72,7 +72,13 @@ def operand_label(of: str | list[str] | dict[str, float]) -> str:
 
 
 def group_label(levels: dict[str, str | None]) -> str | None:
-    return ", ".join(f"{name} = {level}" for name, level in levels.items()) or None
+    return (
+        ", ".join(
+            f"{name} {'is missing' if level is None else f'= {level}'}"
+            for name, level in levels.items()
+        )
+        or None
+    )
 
 
 def _fit(result: Row) -> Iterator[Row]:

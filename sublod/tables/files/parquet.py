@@ -35,7 +35,7 @@ def read_parquet(data: bytes) -> Sheet:
 
 def as_text(column: pl.Series) -> pl.Series:
     kind = column.dtype
-    if kind.is_nested() or kind == pl.Duration:
+    if kind.is_nested() or kind in (pl.Duration, pl.Object):
         message = f"Column {column.name!r} is of type {kind.base_type()}. Store numbers or text."
         raise InputError("unreadable_cell", message, column=column.name)
     texts = column.cast(pl.String).fill_null("").str.strip_chars()

@@ -116,7 +116,7 @@ def _spanning_a_constant(formula: Formula, table: Table) -> tuple[Covariates, bo
         ):
             return given, False
     return Covariates(
-        np.vstack([ones, given.values]), ["(Intercept)", *given.names], given.spans
+        np.vstack([ones, given.values]), ["(Intercept)", *given.names], given.spans, given.levels
     ), True
 
 

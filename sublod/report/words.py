@@ -110,9 +110,10 @@ def _pooled(result: PooledResult) -> Iterator[str]:
     for derived in result.derived[:_MOST]:
         yield from _derived(derived)
     if isinstance(result, SelectiveResult):
+        rest = " The others stay at a constant." if result.chosen_share < 1 else ""
         yield (
             f"Forests imputed {result.chosen_share:.0%} of the covariates' unknown cells, "
-            f"{counted(result.m, 'time')}.{' The others stay at a constant.' * (result.chosen_share < 1)}"
+            f"{counted(result.m, 'time')}.{rest}"
         )
     elif isinstance(result, ImputeResult) and not (
         result.analyses or result.panels or result.derived

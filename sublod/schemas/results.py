@@ -87,7 +87,7 @@ class AnalysisResult(Fitted):
     confidence: float
     levels: dict[str, list[str]] = Field(
         {},
-        description="Of each factor. The first is the reference; of a response, the second is the event.",
+        description="Of each factor, the reference first. A response's second is its event.",
     )
     pooled: list[PooledRow] | list[MeanRow] = []
     tests: list[FactorTest] = []

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 from sklearn import config_context
-from sklearn.ensemble import RandomForestRegressor
+from sklearn.tree import DecisionTreeRegressor
 
 from sublod.stats.arrays import Floats, Ints
 from sublod.stats.kernel import kernel
@@ -56,9 +56,21 @@ def random_forest(
     """Breiman's settings for regression: a third of the `columns` a split, and nodes of five.
 
     For class indicators `y` (n, d) the squared error is the Gini impurity, and leaves hold shares.
+    The library's own forest spends longer on copying each tree's settings than on a small tree.
     """
-    model = RandomForestRegressor(trees, max_features=1 / 3, min_samples_split=5)
-    return grow(model, x, y, rng, columns)
+    columns = np.arange(x.shape[1]) if columns is None else columns
+    n, base = len(x), y.mean(axis=0)
+    model = DecisionTreeRegressor(
+        max_features=1 / 3,
+        min_samples_split=5,
+        min_samples_leaf=math.ceil(n / _MOST_LEAVES),
+        random_state=np.random.RandomState(rng.integers(2**31)),
+    )
+    rows, centred = np.asfortranarray(x[:, columns], np.float32), y - base
+    draws = (np.bincount(rng.integers(n, size=n), minlength=n).astype(float) for _ in range(trees))
+    with config_context(assume_finite=True, skip_parameter_validation=True):
+        grown = [model.fit(rows, centred, counts, check_input=False).tree_ for counts in draws]
+    return _as_arrays(grown, base, 1 / trees, columns)
 
 
 def grow(

@@ -3,7 +3,7 @@ import pytest
 from sklearn.ensemble import ExtraTreesRegressor, GradientBoostingRegressor, RandomForestRegressor
 
 from sublod.codec import pack, unpack
-from sublod.stats.forest import Forest, grow
+from sublod.stats.forest import Forest, grow, random_forest
 
 
 @pytest.mark.parametrize(
@@ -23,3 +23,12 @@ def test_stored_arrays_predict_as_the_library_does(model, outputs):
     for rows in (x, new, new + 0.05):
         expected = y.mean(axis=0) + model.predict(rows[:, columns]).reshape(200, -1)
         np.testing.assert_allclose(forest.predict(rows), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("outputs", [1, 3])
+def test_a_random_forest_agrees_with_the_library_s_own(outputs, rng):
+    x, new = rng.normal(size=(2, 150, 6))
+    y = 100 + x[:, :outputs] ** 2 + x[:, [4]]
+    theirs = RandomForestRegressor(300, max_features=1 / 3, min_samples_split=5)
+    difference = random_forest(x, y, 300, rng).predict(new) - grow(theirs, x, y, rng).predict(new)
+    assert np.sqrt(np.mean(difference**2)) < 0.08 * y.std()

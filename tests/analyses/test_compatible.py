@@ -48,6 +48,15 @@ def test_a_strong_hazard_which_chained_imputation_weakens(rng):
     assert estimates(result, "log(x)") == pytest.approx([2], abs=0.12)
 
 
+def test_a_stratified_cox_model_is_seen_to_mix(rng):
+    x, clinic = rng.normal(size=150), rng.integers(2, size=150)
+    columns = {"x": below_quantile(np.exp(x), 0.3), "clinic": np.array(["a", "b"])[clinic]}
+    columns |= {"time": rng.exponential(np.exp(clinic - x / 2)), "dead": rng.random(150) < 0.6}
+    formula = "Surv(time, dead) ~ log(x) + strata(clinic)"
+    result, _ = impute(make_table(columns), formula, family="cox")
+    assert result.diagnostics.converged
+
+
 def test_a_spline_is_tested_as_a_whole_and_reports_its_knots(rng):
     x = rng.normal(size=3000)
     y = np.maximum(x - 0.5, 0) ** 2 + 0.5 * x + rng.normal(size=3000)

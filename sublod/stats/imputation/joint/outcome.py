@@ -10,6 +10,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from sublod.stats.arrays import Bools, Floats, Ints
+from sublod.stats.groups import Groups
 from sublod.stats.imputation.joint import margins
 from sublod.stats.imputation.joint.candidates import Move, Quadratic, choose, propose
 from sublod.stats.imputation.joint.cells import BENDS, FIRST, bend
@@ -46,7 +47,7 @@ class CompatibleChain(Chain):
         super().__init__(
             table, roles, shape, protected, twins, setting, (seen.values, free, len(seen.basis))
         )
-        self._counts = None
+        self._counts, self._strata = None, outcome.follow_up and Groups(outcome.follow_up.strata)
         if outcome.family != "gaussian":
             fixed = [not len(table.blocks[v].rows) and v in roles.covariates for v in owners]
             self._counts = CountModel(outcome, seen.values, free, np.flatnonzero([True, *fixed]))
@@ -86,14 +87,9 @@ class CompatibleChain(Chain):
     def summary(self) -> Floats:
         beta = self._counts.beta if self._counts else self.layers[bool(self._a)].coefficients[:, 0]
         predictor = beta @ self._seen.values
-        return np.array(
-            [
-                [
-                    predictor @ predictor - predictor.sum() ** 2 / len(predictor),
-                    beta[self.early :].sum(),
-                ]
-            ]
-        )
+        # A stratum's level and its baseline hazard trade off freely, and no fill depends on that.
+        spread = self._strata.centred(predictor) if self._strata else predictor - predictor.mean()
+        return np.array([[spread @ spread, beta[self.early :].sum()]])
 
     def _update_predictors(self, removed: Floats | None = None) -> None:
         """`removed` (a, n) stands in for the effects that are taken out of the measurements."""

@@ -4,8 +4,16 @@ x-sublod: &sublod
   build: .
   init: true
   restart: unless-stopped
-  environment:
+  environment: &settings # one with no value is taken from the shell, or from .env
     SUBLOD_REDIS_URL: redis://redis:6379/0
+    SUBLOD_MAX_UPLOAD_MB:
+    SUBLOD_MAX_ACTIVE_JOBS:
+    SUBLOD_MAX_REQUESTS_PER_SECOND:
+    SUBLOD_JOB_SECONDS:
+    SUBLOD_UNIT_MEMORY_MB:
+    SUBLOD_RETENTION_SECONDS:
+    SUBLOD_LEASE_SECONDS:
+    SUBLOD_LOG_LEVEL:
   depends_on:
     redis:
       condition: service_healthy
@@ -14,7 +22,7 @@ services:
   api:
     <<: *sublod
     environment:
-      SUBLOD_REDIS_URL: redis://redis:6379/0
+      <<: *settings
       SUBLOD_API_KEYS: ${SUBLOD_API_KEYS:?set it to NAME:KEY, as docs/deployment.md says}
       SUBLOD_WEBHOOK_ALLOW: ${SUBLOD_WEBHOOK_ALLOW:-}
       SUBLOD_WEBHOOK_SECRET: ${SUBLOD_WEBHOOK_SECRET:-}

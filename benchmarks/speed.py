@@ -139,7 +139,7 @@ class Bench:
         words += [f"--set={key}={json.dumps(value)}" for key, value in fields.items()]
         words += [f"--{key}={fields[key]}" for key in ("formula", "response") if key in fields]
         if not (cli := command([*SUBLOD, kind, *words, "--seed=1"], self.given.cap)):
-            return f"over {self.given.cap:g} s"
+            return f"failed, or over {self.given.cap:g} s"
         python, outcome = timed(lambda: run(kind, self.file, fields | {"seed": 1}, source))
         http, job = timed(lambda: self.post(kind, fields | remote))
         table = job["links"].get("imputations", job["links"]["estimates"])

@@ -8,6 +8,7 @@ from sublod.analyses.grouping import label_of
 from sublod.analyses.linearity import is_linear, right_terms
 from sublod.analyses.methods import Sampler
 from sublod.analyses.model import ImputationModel
+from sublod.analyses.notices import about
 from sublod.analyses.scales import mass_below_zero
 from sublod.schemas.common import Notice
 from sublod.schemas.results import Diagnostics
@@ -20,12 +21,6 @@ _COLLINEAR = 0.999
 _MOST_PAIRS = 50
 _LARGE_GROUP = 8  # rows
 _MASS_BELOW_ZERO = 0.02
-
-
-def about(code: str, names: Sequence[str], message: str) -> Iterator[Notice]:
-    """One notice for all of `names`, if there are any."""
-    if names:
-        yield Notice(code=code, message=f"{name_list(names)}: {message}", columns=list(names))
 
 
 def unproven_mixing(diagnostics: Diagnostics, fixed: bool) -> Iterator[Notice]:
@@ -70,7 +65,7 @@ def collinear_pairs(model: ImputationModel, twins: Sequence[Twins]) -> Iterator[
 
 def groups_without_detects(model: ImputationModel) -> Iterator[Notice]:
     pairs = list(zip(model.scope.columns, model.working.blocks, strict=False))
-    analytes = [c for c, _ in pairs if isinstance(c, NumberColumn) and c.censored.any()]
+    analytes = [c for c, _ in pairs if isinstance(c, NumberColumn) and c.is_censored]
     for factor, block in pairs:
         if not analytes or not isinstance(block.variable, Categorical):
             continue
@@ -109,7 +104,7 @@ def floors_that_bind(model: ImputationModel) -> Iterator[Notice]:
 
 def batches_without_detects(model: ImputationModel, table: Table) -> Iterator[Notice]:
     """Among a subject's few rows that is common, and says little."""
-    analytes = [c for c in model.scope.columns if isinstance(c, NumberColumn) and c.censored.any()]
+    analytes = [c for c in model.scope.columns if isinstance(c, NumberColumn) and c.is_censored]
     for grouping, groups in zip(model.scope.groupings, model.setting.groups, strict=False):
         firsts = np.unique(groups.codes, return_index=True)[1]
         for analyte in analytes:

@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from sublod.analyses.cautions import about
+from sublod.analyses.notices import about
 from sublod.analyses.provenance import provenance
 from sublod.analyses.scales import choose_scales
 from sublod.analyses.selection import select_correlation

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sublod.analyses.cautions import about
+from sublod.analyses.notices import about
 from sublod.analyses.provenance import provenance
 from sublod.analyses.scales import CLEAR, FLOOR_MATTERS, has_floor, is_positive, mass_below_zero
 from sublod.analyses.selection import select_description

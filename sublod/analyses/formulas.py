@@ -121,7 +121,7 @@ def rehearse(formula: Formula, family: Family, table: Table) -> None:
                 "not imputed: give the last time seen with no event, or take the row out."
             )
     for column in map(table.by_name.get, factor_names([formula])):
-        if isinstance(column, NumberColumn) and column.censored.any():
+        if isinstance(column, NumberColumn) and column.is_censored:
             raise ModelError(f"{column.name} is censored, so it cannot be a factor.")
     for column in columns:
         unbounded = isinstance(column, NumberColumn) and column.scale == "identity"

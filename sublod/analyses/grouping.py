@@ -25,7 +25,7 @@ def split_rows(names: Sequence[str], table: Table, field: str, each: int = 1) ->
     """The groups in order of first appearance, of which each will get `each` summaries."""
     columns = [table.by_name[name] for name in names]
     for column in columns:
-        if isinstance(column, NumberColumn) and column.censored.any():
+        if isinstance(column, NumberColumn) and column.is_censored:
             message = f"{column.name!r} is censored, so it cannot form groups."
             raise InputError("bad_column", message, field=field, column=column.name)
     sizes = np.bincount(codes := codes_of(names, table))

@@ -6,9 +6,10 @@ The API runs this before it accepts a job, so it must stay free of compiled kern
 from dataclasses import dataclass
 
 from sublod import limits
-from sublod.analyses.plan import MODELLED, Plan, plan_imputation
+from sublod.analyses.plan import Plan, plan_imputation
 from sublod.analyses.usable import obstacle, require_declared
 from sublod.errors import InputError
+from sublod.schemas.datasets import MODELLED
 from sublod.schemas.jobs import ImputeOptions, SelectiveOptions, TrainOptions
 from sublod.stats.arrays import Bools
 from sublod.stats.selective.settings import IMPUTATIONS, Settings, Variant
@@ -56,7 +57,7 @@ def plan_learning(options: ImputeOptions | TrainOptions, table: Table) -> Learni
         c
         for c in table.columns
         if c.name in modelled
-        or (c.name in silent and isinstance(c, NumberColumn) and c.censored.any())
+        or (c.name in silent and isinstance(c, NumberColumn) and c.is_censored)
     ]
     if not modelled:
         message = f"No column is left from which to predict {response.name}."

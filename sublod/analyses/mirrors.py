@@ -18,7 +18,7 @@ _GLANCE = 12  # rows that rule out nearly every column as a copy
 
 def find_mirrors(columns: Sequence[Column]) -> dict[str, str]:
     """Each such column's name, with that of its analyte."""
-    analytes = [c for c in columns if isinstance(c, NumberColumn) and c.censored.any()]
+    analytes = [c for c in columns if isinstance(c, NumberColumn) and c.is_censored]
     censored = {analyte.name for analyte in analytes}
     others = [column for column in columns if column.name not in censored]
     if not analytes or not others:

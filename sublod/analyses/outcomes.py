@@ -56,7 +56,7 @@ def build_outcome(model: Variables, setting: Setting, table: Table) -> Setting:
     y, follow_up = _response(model, variables, table)
     varying = [
         groups
-        for grouping, groups in list(zip(scope.groupings, setting.groups, strict=True))
+        for grouping, groups in zip(scope.groupings, setting.groups, strict=True)
         if grouping != formula.sets
         if grouping in formula.groupings
         or (groups not in setting.groups[: setting.removed] and groups.within_share(y) > 0)

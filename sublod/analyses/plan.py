@@ -18,12 +18,12 @@ from sublod.analyses.usable import obstacle, varying
 from sublod.errors import InputError
 from sublod.schemas.analyses import Questions
 from sublod.schemas.common import Notice
+from sublod.schemas.datasets import MODELLED
 from sublod.schemas.jobs import ImputeOptions, PoolOptions
 from sublod.stats.formula.terms import MOST_TERMS
 from sublod.stats.imputation.schedule import FEWEST_IMPUTATIONS
 from sublod.tables.table import Column, NumberColumn, Table, TextColumn, name_list, resolve_names
 
-MODELLED = ("analyte", "covariate", "factor")  # roles
 _HEAVY_SHARE = 0.8
 _FEW_DETECTS = 3
 

@@ -36,10 +36,12 @@ class Pool(Runner):
         return PooledResult.model_validate_json(self._load(self.request.imputation, "result"))
 
     @cached_property
+    def stored(self) -> Stored:
+        return Stored(Impute(self.options, self.table), self.source)
+
+    @cached_property
     def objection(self) -> str | None:
-        if self.options.is_selective:
-            return None
-        return Stored(Impute(self.options, self.table), self.source).objection(self.again)
+        return None if self.options.is_selective else self.stored.objection(self.again)
 
     def start(self) -> Split | Done:
         return self._as_pooled(self.again.start()) if self.objection else self._from_stored()
@@ -66,12 +68,13 @@ class Pool(Runner):
         settings = source.provenance.settings | self.request.model_dump(exclude={"kind", "seed"})
         if proper:
             mixed = all(notice.code != "not_mixed" for notice in source.notices)
-            compatible = bool(settings.get("compatible_with"))
-            answers.credit(
-                ImputationUsed(
-                    set=0, method=source.method, m=source.m, compatible=compatible, converged=mixed
-                )
+            own = ImputationUsed(
+                set=0, method=source.method, m=source.m, compatible=False, converged=mixed
             )
+            answers.credit(own)
+            for model in filter(self.stored.is_compatible_with, plan.models):
+                compatible = own.model_copy(update={"compatible": True})
+                answers.analyses[plan.places[model]].imputation = compatible
         fields, notices = in_order([answers], self.request, plan, self.table)
         kept = [notice for notice in source.notices if notice.code not in _ABOUT_ANSWERS]
         used = source.provenance.model_copy(update={"settings": settings, "versions": versions()})

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from sublod.analyses.cautions import about
 from sublod.analyses.encoding import Axis, Encoder
+from sublod.analyses.notices import about
 from sublod.analyses.provenance import provenance
 from sublod.analyses.selective import covariate_fills
 from sublod.analyses.stages import Done, Items

@@ -120,7 +120,7 @@ def _read_sum(operand: Operand, table: Table, field: str, threshold: float | Non
     addends = {node for each in sums if len(each) > 1 for _, node in each}
     bounded = []
     for column in (table.by_name[resolve(name)] for name in names_in(*(n for _, n in terms))):
-        if isinstance(column, NumberColumn) and column.censored.any() and obstacle(column):
+        if isinstance(column, NumberColumn) and column.is_censored and obstacle(column):
             tops = column.upper[column.censored]
             settled = (
                 terms == [(1.0, Name(column.name))]

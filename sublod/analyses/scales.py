@@ -25,7 +25,7 @@ def choose_scales(columns: Sequence[NumberColumn], stated: Mapping[str, Scale]) 
     scales = {column.name: _forced_scale(column) or stated.get(column.name) for column in columns}
     open_columns = [column for column in columns if scales[column.name] is None]
     evidence = {c.name: evidence_against_log(c.lower, c.upper) for c in open_columns}
-    together = sum(evidence[column.name] for column in open_columns if column.censored.any())
+    together = sum(evidence[column.name] for column in open_columns if column.is_censored)
     threshold = -CLEAR if together > CLEAR else CLEAR
     return {
         name: scale or ("identity" if evidence[name] > threshold else "log")

@@ -102,9 +102,9 @@ class Scopes:
         self._scopes.append(scope)
         return scope
 
-    def _measured(self, column: Column | None) -> TypeGuard[NumberColumn]:
+    def _measured(self, column: Column) -> TypeGuard[NumberColumn]:
         numeric = isinstance(column, NumberColumn) and not column.is_binary
-        return numeric and column is not None and column.name not in self._plan.factors
+        return numeric and column.name not in self._plan.factors
 
     def _repeats(self, name: str, groupings: Collection[Grouping]) -> bool:
         """A factor that nearly names the groups, as a run date does, would take their place."""
@@ -168,7 +168,7 @@ class Scopes:
             return family
         first = changing[0]
         if all(map(self._measured, changing)):
-            only_gaps = isinstance(first, NumberColumn) and not first.censored.any()
+            only_gaps = isinstance(first, NumberColumn) and not first.is_censored
             counts = family == "poisson" and isinstance(response, Name) and only_gaps
             return (
                 "poisson"

@@ -20,6 +20,7 @@ from sublod.analyses.regressors import (
 )
 from sublod.analyses.usable import obstacle, require_declared, require_usable
 from sublod.errors import InputError
+from sublod.schemas.datasets import MODELLED
 from sublod.schemas.jobs import CorrelateOptions, DescribeOptions, FitOptions
 from sublod.stats.errors import ModelError
 from sublod.stats.formula.syntax import Name, Number
@@ -29,9 +30,8 @@ from sublod.tables.table import NumberColumn, Table, resolve_names
 
 
 def select_fit(options: FitOptions, table: Table) -> tuple[Formula, Regressors]:
-    roles = ("analyte", "covariate", "factor")
     others = [
-        column.name for column in table.columns if column.role in roles and not obstacle(column)
+        column.name for column in table.columns if column.role in MODELLED and not obstacle(column)
     ]
     formula = read_formula_of(options.formula, table, others, "formula")
     with refusing("bad_analysis", "formula", options.formula):

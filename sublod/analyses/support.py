@@ -26,6 +26,11 @@ class Stored:
         questions: list[Model | Quantity] = [*asking.plan.models, *asking.plan.quantities]
         return next((why for each in questions for why in self._objections(each, asking)), None)
 
+    def is_compatible_with(self, model: Model) -> bool:
+        """Whether the likelihood of its response was part of the imputations."""
+        own = self._scope.models[0].formula if self._settings.get("compatible_with") else None
+        return own is not None and own.response == model.formula.response
+
     def _objections(self, question: Model | Quantity, asking: Impute) -> Iterator[str]:
         scope, names = self._scope, set(question.variables)
         if not (changing := asking.plan.open & names):
@@ -66,7 +71,7 @@ class Stored:
         ]
         family = asking.scopes.outcome_family(model, scales)
         own = scope.models[0].formula if self._settings.get("compatible_with") else None
-        if own and own.response == formula.response and family in (None, scope.family):
+        if self.is_compatible_with(model) and family in (None, scope.family):
             held = self._held
         elif family or (own and {*names_in(own.response)} & {*formula.variables}):
             return [*lacking, model.analysis.formula]

@@ -42,7 +42,7 @@ def require_declared(column: Column, field: str) -> None:
 
 def obstacle(column: Column) -> str | None:
     """Why no distribution can be fitted to a column, if none can."""
-    if column.unknown.all() and not (isinstance(column, NumberColumn) and column.censored.any()):
+    if column.unknown.all() and not (isinstance(column, NumberColumn) and column.is_censored):
         return "it has no values"
     if isinstance(column, TextColumn):
         if len(column.levels) > MOST_TERMS:

@@ -25,7 +25,7 @@ class ImputeWithVerdict(TwoSteps[Imputed, Done]):
     def __init__(self, options: ImputeOptions, table: Table) -> None:
         self.options, self.table, self.job = options, table, Impute(options, table)
         columns = self.job.plan.columns
-        self.analytes = [c for c in columns if isinstance(c, NumberColumn) and c.censored.any()]
+        self.analytes = [c for c in columns if isinstance(c, NumberColumn) and c.is_censored]
 
     @cached_property
     def trials(self) -> dict[str, Trial]:

@@ -17,7 +17,7 @@ from sublod.codec import FormatError
 from sublod.errors import InputError, NotFoundError
 from sublod.python import jobs, outcome, saving
 from sublod.report.words import is_unsound
-from sublod.schemas.datasets import Mapping, Preview
+from sublod.schemas.datasets import Preview
 from sublod.schemas.jobs import Tracking
 from sublod.tables.preview import preview
 
@@ -85,7 +85,7 @@ def _request(kind: str, own: Request, shared: Shared) -> Request:
     if (
         kind == "impute"
         and "response" not in request
-        and any(p.suffix == ".html" for p in shared.output or ())
+        and any(p.suffix.lower() == ".html" for p in shared.output or ())
     ):
         request.setdefault("verdict", True)
     return request
@@ -102,11 +102,9 @@ def _job(kind: str, request: Request, shared: Shared) -> Exit:
     named = (shared.mapping, *map(request.get, ("file", "limits", "imputation", "model")))
     inputs = {Path(each).resolve() for each in named if each}
     for path in shared.output or ():
-        saving.require_savable(path)
+        saving.require_savable(path, bool(shared.server))
         if path.resolve() in inputs:
             raise InputError("bad_output", f"{path} is the input. Choose another name.")
-        if shared.server and path.suffix == ".sublod":
-            raise InputError("bad_output", "A job on a server stays there. Use its id.")
     with _service_errors(shared):
         with showing.progress_bar(kind) as progress:
             job = (
@@ -151,10 +149,7 @@ def _remote(
 ) -> saving.Job:
     client, dataset = _client(shared), None
     if "file" in request:
-        options = {
-            key: request.pop(key) for key in request.keys() & {*Mapping.model_fields, "limits"}
-        }
-        dataset = client.upload(request.pop("file"), **options)
+        dataset = client.upload(request.pop("file"), **jobs.take_dataset_options(request))
     try:
         job = client.submit(kind, **request, **{"dataset": dataset.id} if dataset else {})
     finally:
@@ -172,11 +167,13 @@ def _remote(
 def _preview(request: Request, shared: Shared) -> Exit:
     shown: Preview
     with _service_errors(shared), jobs.as_input_errors():
-        file = request.pop("file")
+        file, options = request.pop("file"), jobs.take_dataset_options(request)
+        if unknown := [*request, *["--output"] * bool(shared.output)]:
+            raise InputError("invalid_request", f"A preview takes no {', '.join(unknown)}.")
         shown = (
-            _client(shared).preview(file, **request)
+            _client(shared).preview(file, **options)
             if shared.server
-            else preview(jobs.reading_of(file, request))
+            else preview(jobs.reading_of(file, options))
         )
     if shared.as_json:
         print(shown.model_dump_json())

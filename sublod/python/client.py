@@ -12,7 +12,7 @@ from typing import Any, Self
 import httpx
 
 from sublod.errors import InputError
-from sublod.python.saving import save
+from sublod.python.saving import require_savable, save
 from sublod.report.finished import AnyResult, read_result
 from sublod.schemas.common import Problem
 from sublod.schemas.datasets import Dataset, Preview
@@ -161,4 +161,5 @@ class RemoteOutcome:
 
     def save(self, path: str | Path, table: str | None = None) -> None:
         """As `Outcome.save`, except that the whole job stays on the server."""
+        require_savable(Path(path), remote=True)
         save(self, Path(path), table)

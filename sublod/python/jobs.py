@@ -72,9 +72,16 @@ def predict(model: Outcome[TrainResult], data: Data, **options: Any) -> Outcome[
 
 def with_analyses(formula: Formulas, family: str | None, options: dict[str, Any]) -> dict[str, Any]:
     formulas, rest = [formula] if isinstance(formula, str) else formula, dict(options)
-    shared = {"family": family, "confidence": rest.pop("confidence", None)}
-    analyses = [{"formula": each} | {k: v for k, v in shared.items() if v} for each in formulas]
-    return rest | {"analyses": [*analyses, *rest.get("analyses", ())]}
+    if family and not formulas:
+        raise InputError("invalid_request", "family belongs to a formula, and none is given.")
+    analyses = [{"formula": each} | ({"family": family} if family else {}) for each in formulas]
+    rest["analyses"] = [*analyses, *rest.get("analyses", ())]
+    if (confidence := rest.pop("confidence", None)) is not None:
+        shared = {"confidence": confidence}
+        for key in ("analyses", "panels", "derived"):
+            if isinstance(entries := rest.get(key), list | tuple):
+                rest[key] = [shared | each if isinstance(each, dict) else each for each in entries]
+    return rest
 
 
 def run(
@@ -107,18 +114,22 @@ def run(
 
 def reading_of(data: Data, fields: dict[str, Any]) -> Reading:
     """It takes the dataset's options out of `fields`."""
-    mapping = Mapping(
-        **{key: fields.pop(key) for key in fields.keys() & Mapping.model_fields.keys()}
+    options = take_dataset_options(fields)
+    limits = options.pop("limits", None)
+    return Reading(
+        source_of(data), Mapping(**options), None if limits is None else source_of(limits)
     )
-    limits = fields.pop("limits", None)
-    return Reading(source_of(data), mapping, None if limits is None else source_of(limits))
+
+
+def take_dataset_options(fields: dict[str, Any]) -> dict[str, Any]:
+    return {key: fields.pop(key) for key in fields.keys() & {*Mapping.model_fields, "limits"}}
 
 
 def _new_rows(data: Data, fields: dict[str, Any]) -> Table | DatasetIn:
     """A frame's cells are read by the model's own limits. A file is read as an upload is."""
     if isinstance(data, str | Path | bytes) or "limits" in fields:
         return reading_of(data, fields).table()
-    options = {key: fields.pop(key) for key in fields.keys() & Mapping.model_fields.keys()}
+    options = take_dataset_options(fields)
     return DatasetIn(
         columns={name: cells.to_list() for name, cells in text_columns(data)}, **options
     )

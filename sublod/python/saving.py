@@ -19,7 +19,9 @@ class Job(Protocol):
     def chunks(self, name: str, format: Format = "csv") -> Iterator[bytes]: ...
 
 
-def require_savable(path: Path) -> None:
+def require_savable(path: Path, remote: bool = False) -> None:
+    if remote and path.suffix.lower() == ".sublod":
+        raise InputError("bad_output", "A job on a server stays there. Use its id.")
     if path.suffix.lower() not in (*_BY_ENDING, *_TABLES):
         raise InputError(
             "bad_output", f"{path} must end in one of {', '.join([*_BY_ENDING, *_TABLES])}."

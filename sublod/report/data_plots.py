@@ -184,9 +184,8 @@ def correlations(story: Story) -> Figure:
                 [each.name for each in columns],
                 np.nan_to_num(np.atleast_2d(np.corrcoef(copies))),
             )
-    vectors = np.linalg.eigh(matrix)[
-        1
-    ]  # by the angle in the first two components, alike stand together
+    # Ordered by the angle in the first two components, alike columns stand together.
+    vectors = np.linalg.eigh(matrix).eigenvectors
     order = np.argsort(
         np.arctan2(vectors[:, -2], vectors[:, -1] * np.sign(vectors[:, -1].sum() or 1))
     )

@@ -5,10 +5,10 @@ from functools import cached_property
 import numpy as np
 
 from sublod.analyses.formulas import read_formula_of
-from sublod.analyses.plan import MODELLED
 from sublod.analyses.usable import obstacle
 from sublod.errors import InputError
 from sublod.report.finished import Finished
+from sublod.schemas.datasets import MODELLED
 from sublod.schemas.jobs import TABLES
 from sublod.schemas.likelihood import CorrelateResult, FitResult
 from sublod.schemas.results import PooledResult

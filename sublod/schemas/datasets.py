@@ -10,6 +10,7 @@ from sublod.schemas.cells import Cell, Code, ColumnReference, Limit
 from sublod.schemas.common import Notice, Number, Problem, Request
 
 Role = Literal["analyte", "covariate", "factor", "identifier", "flag", "limit"]
+MODELLED = ("analyte", "covariate", "factor")  # the roles that can enter a model
 ScaleChoice = Literal["auto", "log", "identity"]
 
 

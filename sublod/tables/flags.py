@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from typing import Literal
+from typing import Literal, get_args
 
 from sublod.schemas.arrangement import FlagCodes
 from sublod.schemas.datasets import Flag
@@ -13,9 +13,7 @@ Meaning = Literal[
     "missing", "below", "above", "nondetect", "over_range", "unquantified", "estimated", "detect"
 ]
 # Of a result's several flags, the earliest in this order counts.
-_ORDER: tuple[Meaning, ...] = (
-    "missing", "below", "above", "nondetect", "over_range", "unquantified", "estimated", "detect",
-)  # fmt: skip
+_ORDER: tuple[Meaning, ...] = get_args(Meaning)
 CENSORING = _ORDER[1:6]
 YES, NO = {"1", "true", "yes", "y", "t", "x"}, {"0", "false", "no", "n", "f"}
 _SIGNS: dict[Meaning, str] = {"below": r"<=?|≤|lt|less than", "above": r">=?|≥|gt|greater than"}

@@ -23,7 +23,7 @@ def find_level(text: str, levels: list[str]) -> int | None:
     if text in levels:
         return levels.index(text)
     numbers = [read_token(each) for each in (text, *levels)]
-    if all(token.kind == Kind.NUMBER for token in numbers):  # 1.0 and 1, but not 007 and 7
+    if all(token.kind == Kind.NUMBER for token in numbers):  # 1.0 is 1, unless two levels are
         same = [i for i, token in enumerate(numbers[1:]) if token.by_point == numbers[0].by_point]
         return same[0] if len(same) == 1 else None
     alike = [place for place, level in enumerate(levels) if _plain(level) == _plain(text)]

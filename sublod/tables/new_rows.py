@@ -87,9 +87,7 @@ def _in_trained_units(rows: Table, layout: Layout) -> Table:
             power = np.array([given.power - wanted.power])
             lower, upper = shifted(column.lower, power), shifted(column.upper, power)
             columns[column.name] = replace(column, lower=lower, upper=upper, unit=unit)
-            analytes[column.name] = (
-                Analyte()
-            )  # its limits, in the old unit, are in its cells by now
+            analytes[column.name] = Analyte()  # its limits are in its cells by now
     reading = rows.reading.model_copy(update={"analytes": analytes})
     return Table(list(columns.values()), rows.notices, reading)
 

@@ -146,3 +146,11 @@ def test_a_geometric_mean_is_given_on_the_identity_scale_too(rng):
     assert summary["scale"] == "identity"
     means = [summary[method]["geometric_mean"]["estimate"] for method in METHODS]
     assert means == pytest.approx([stats.gmean(x)] * 3, rel=0.02)
+
+
+def test_resamples_with_no_line_give_ros_no_quantile():
+    """Over a tenth of them hold under two different detects, and so no figure has an interval."""
+    ros = describe(["<1"] * 3 + [2, 3, 9] + ["<20"] * 2, quantiles=[0.05])["ros"]
+    assert ros["mean"]["ci_high"] is None
+    assert ros["quantiles"][0]["ci_high"] is None
+    assert ros["quantiles"][0]["estimate"] < 1

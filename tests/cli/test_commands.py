@@ -68,6 +68,8 @@ def test_the_command_line_page_runs_as_it_is_written(api, tmp_path, monkeypatch)
         (("impute", WELLS, "-o", WELLS), 2, "is the input"),
         (("impute", WELLS, "--set", "analyses=3"), 2, "list"),
         (("impute", WELLS, "--server", "127.0.0.1:abc"), 2, "address"),
+        (("preview", WELLS, "--set", "decimall=,"), 2, "decimall"),
+        (("impute", WELLS, "--server", "127.0.0.1", "-o", "job.SUBLOD"), 2, "stays there"),
         (("predict", WELLS, WELLS), 2, "no job"),
         (("impute", WELLS, "--server", f"127.0.0.1:{free_port()}"), 3, "No answer"),
         (

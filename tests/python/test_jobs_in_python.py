@@ -68,6 +68,20 @@ def test_mistakes_are_named(options, word):
         sublod.impute(WELLS, **options)
 
 
+def test_confidence_holds_for_all_that_a_job_is_asked():
+    result = sublod.impute(WELLS, "lead ~ zinc", derived=[{"of": "lead"}], confidence=0.9).result
+    assert [each.confidence for each in (*result.analyses, *result.derived)] == [0.9, 0.9]
+    with pytest.raises(sublod.InputError, match="family"):
+        sublod.impute(WELLS, family="binomial")
+
+
+def test_a_later_analysis_is_compatible_only_if_its_response_was_modelled():
+    first = sublod.impute(WELLS, "log(lead) ~ I(log(zinc)^2)", m=4, iterations=5)
+    later = sublod.pool(first, ["log(lead) ~ I(log(zinc)^2)", "log(cadmium) ~ 1"]).result
+    assert "imputed_again" not in [notice.code for notice in later.notices]
+    assert [each.imputation.compatible for each in later.analyses] == [True, False]
+
+
 def test_the_client_tells_a_refusal_from_silence(api):
     with sublod.Client(api.url) as client, pytest.raises(sublod.ServiceError) as refused:
         client.upload(b"x\n1\nND")

@@ -88,6 +88,7 @@ def ros_summary(
         place = levels * (n - 1)
         low, share = place.astype(int), place % 1
         quantiles = x[:, low] * (1 - share) + x[:, np.minimum(low + 1, n - 1)] * share
+        quantiles[np.isnan(x[:, -1])] = np.nan  # with no line, the stand-ins sort last
         moments = x.mean(axis=1), x.std(axis=1, ddof=1), np.exp(logs.mean(axis=1))
         return np.column_stack([*moments, quantiles, logs.std(axis=1, ddof=1)])
 

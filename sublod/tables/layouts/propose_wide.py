@@ -143,7 +143,7 @@ def _neighbours(survey: Survey, free: set[int]) -> dict[int, str]:
     for place in (place for place in survey.texts if place in free):
         own = survey.meanings[place]
         if (own == "unit" and survey.share(place, "unit") > 0.5) or (
-            not own and survey.holds_units(place) and survey.numeric[place - 1] > 0
+            not own and place > 0 and survey.holds_units(place) and survey.numeric[place - 1] > 0
         ):
             found[place] = "unit"
         elif survey.flags_in(place)[0] if own == "flag" else survey.holds_flags(place):
@@ -163,7 +163,7 @@ def _neighbours(survey: Survey, free: set[int]) -> dict[int, str]:
 
 def _follows_marks(survey: Survey, place: int) -> bool:
     marked = survey.body.column(place - 1).str.contains(r"(?i)^(?:nd|bdl|<)").any()
-    return survey.names[place].upper() in ("DL", "RL", "QL") and bool(marked)
+    return place > 0 and survey.names[place].upper() in ("DL", "RL", "QL") and bool(marked)
 
 
 def _results(survey: Survey) -> list[int]:

@@ -16,6 +16,7 @@ Meaning = Literal[
 _ORDER: tuple[Meaning, ...] = get_args(Meaning)
 CENSORING = _ORDER[1:6]
 YES, NO = {"1", "true", "yes", "y", "t", "x"}, {"0", "false", "no", "n", "f"}
+REJECTED = {"R", "REJECTED"}  # to a validator; some labs write R for a rerun
 _SIGNS: dict[Meaning, str] = {"below": r"<=?|≤|lt|less than", "above": r">=?|≥|gt|greater than"}
 _USUAL: dict[Meaning, str] = _SIGNS | {
     "nondetect": r"u[jb]?[a-z]?[*^\d]*|[jbhd]u",

@@ -14,7 +14,7 @@ from sublod.stats.arrays import Bools, Floats, Ints
 from sublod.tables.cells import Cells, encode
 from sublod.tables.censoring import HIGH_MARKS, LOW_MARKS, UNKNOWN, Limits
 from sublod.tables.files.json_table import cell_text
-from sublod.tables.flags import NO, FlagReader, Meaning, is_yes_or_no
+from sublod.tables.flags import NO, REJECTED, FlagReader, Meaning, is_yes_or_no
 from sublod.tables.grid import LIMITS, Field
 from sublod.tables.table import name_list
 from sublod.tables.tokens import Kind
@@ -124,6 +124,15 @@ class Measurements:
             )
         self.cells = cells
 
+        doubtful = np.array(
+            [not {*map(str.upper, flags)}.isdisjoint(REJECTED) for _, flags in read]
+        )
+        if reader.usual and (doubtful[codes] & ~cells.of(Kind.BLANK, Kind.MISSING)).any():
+            message = (
+                f"The flag R or Rejected in {label} may void its result. List it under "
+                "flags.missing to leave those results out, or under flags.detect to keep them."
+            )
+            raise InputError("doubtful_flag", message, column=cells.name)
         unknown = [flag.upper() for own, flags in read if not own for flag in flags]
         others = list(dict.fromkeys(unknown))
         if len(others) > 1 and not self.flags_seen and is_yes_or_no(others):

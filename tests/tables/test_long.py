@@ -157,3 +157,10 @@ def test_every_result_lands_in_its_own_cell(results):
         for sample, value in zip(samples, values, strict=True)
         if value
     }
+
+
+def test_a_rejected_result_is_not_taken_for_a_detect():
+    text = "Sample,Analyte,Result,Qualifier\nA,Lead,0.5,U\nB,Lead,90,R\nC,Lead,2.5,\n"
+    assert refusal(text).code == "doubtful_flag"
+    assert read(text, flags={"missing": ["R"]}).by_name["Lead"].detected.tolist() == [2.5]
+    assert read(text, flags={"detect": ["R"]}).by_name["Lead"].detected.tolist() == [90, 2.5]

@@ -35,21 +35,22 @@ def test_covariance_draws_have_the_moments_of_the_wishart():
 
 def test_margin_draws_follow_their_exact_posterior():
     """Only the skew is free, so that a grid gives the answer. A third of the cells are censored."""
-    rng, size = np.random.default_rng(0), margins.BASIS.shape[2]
+    rng, size = np.random.default_rng(0), margins.BASIS.shape[1]
     y, limit = rng.normal(size=45), -0.4
     seen, first, sums = y[y > limit], margins.piece_of(limit), np.zeros((margins.PIECES, 6))
     for value in seen:
         margins.add_to_sums(sums, value, 1.0, 1.0, 0.0)
     prior = np.array([np.zeros(size), np.full(size, 1e-4)])
-    prior[0, margins.LEVEL], prior[1, margins.SKEW] = -0.5, 0.5
+    prior[0, margins.LEVEL], prior[1, margins.UPPER :] = -0.5, 0.5
     hidden = np.tile([limit, 1.0, 0.0, 1.0], (45 - len(seen), 1))
     evidence, theta, draws = margins.Evidence(sums, hidden, prior, first), prior[0].copy(), []
     for _ in range(6000):
         margins.draw_margin(theta, evidence, True, rng)
-        draws.append(theta[margins.SKEW])
+        draws.append(theta[margins.UPPER :].sum())
 
     def density(skew):
-        line = margins.curve(prior[0] + skew * (np.arange(size) == margins.SKEW), first)
+        side = margins.LOWER if skew > 0 else margins.UPPER
+        line = margins.curve(prior[0] + skew * (np.arange(size) == side), first)
         z = [margins.to_score(value, line) for value in (*seen, limit)]
         slopes = line[1, [margins.piece_of(value) for value in seen]]
         assert margins.from_score(z[0], line, 5.0) == pytest.approx(seen[0])

@@ -34,9 +34,9 @@ from sublod.stats.imputation.twins import Twins, shared_cells, twin_groups
 from sublod.stats.imputation.working import WorkingTable
 from sublod.stats.normal import draw_truncated
 
-_MARGIN_SDS = np.array([10.0, 3.0, 0.5, *[0.05] * (margins.BASIS.shape[2] - 3)])
+_MARGIN_SDS = np.array([10.0, 3.0, *[0.05] * 4, 0.5, 0.5])
 # Among many columns some would seem skewed by chance, and a bend carried on is a bold guess.
-_OTHER_SDS = np.array([10.0, 3.0, 0.15, *[0.08] * (margins.BASIS.shape[2] - 3)])
+_OTHER_SDS = np.array([10.0, 3.0, *[0.08] * 4, 0.15, 0.15])
 _UNSETTLED_SWEEPS = 20
 _COMPONENTS = np.array([[1, -0.6, 0.5], [1, 0, 0.5], [1, 0.6, 0.5]])  # shares, means, variances
 

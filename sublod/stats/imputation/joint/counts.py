@@ -35,6 +35,7 @@ from sublod.stats.normal import draw_normals
 from sublod.stats.regression.cox import RiskSets
 
 _FIRST_STEPS = 25
+_ROWS_OF_STEPS, _MOST_STEPS = 600, 8
 _KAPPA_RANGE = 1e-3, 20.0  # the lower end is over the mean count: a Poisson in all but name
 
 
@@ -81,7 +82,7 @@ def _expand(
 
 
 @kernel
-def _draw_coefficients(
+def _step(
     x: Floats,
     beta: Floats,
     ridge: Floats,
@@ -105,6 +106,25 @@ def _draw_coefficients(
     if there - here + odds > -rng.standard_exponential() or (there > here and not settled):
         assign(beta, proposal)
         assign(rows.predictor, predictor)
+
+
+@kernel
+def _draw_coefficients(
+    x: Floats,
+    beta: Floats,
+    ridge: Floats,
+    free: Bools,
+    rows: Likelihood,
+    settled: bool,
+    rng: np.random.Generator,
+) -> None:
+    """With their priors. Few rows give a skewed posterior, which takes more steps."""
+    squares = np.empty(len(beta))
+    for _ in range(min(1 + _ROWS_OF_STEPS // x.shape[1], _MOST_STEPS)):
+        _step(x, beta, ridge, rows, settled, rng)
+        for k in range(len(beta)):
+            squares[k] = beta[k] ** 2
+        draw_ridge(ridge, free, squares, 1, rng)
 
 
 class CountModel:
@@ -156,8 +176,9 @@ class CountModel:
             self._trials = self._risk.exposure(hazards)[0] / self._kappa
         elif self._outcome.family == "poisson":
             self._draw_kappa(rng)
-        _draw_coefficients(self._x, self.beta, self._ridge, self.likelihood, settled, rng)
-        draw_ridge(self._ridge, self._free, self.beta**2, 1, rng)
+        _draw_coefficients(
+            self._x, self.beta, self._ridge, self._free, self.likelihood, settled, rng
+        )
         for index in range(len(self._intercepts)):
             self._draw_intercepts(index, rng)
 

@@ -12,24 +12,24 @@ import numpy as np
 
 from sublod.stats.arrays import Floats
 from sublod.stats.kernel import kernel, scalar_kernel
-from sublod.stats.linalg import assign, cholesky, dot, log_proposal, moved, solve_lower, solve_upper
-from sublod.stats.normal import density_over_mass, draw_normals, log_ndtr
+from sublod.stats.linalg import assign, cholesky, dot, solve_lower, solve_upper
+from sublod.stats.normal import density_over_mass, draw_normals, log_ndtr, quantile_within
 
 START, WIDTH, PIECES = -8.0, 0.25, 64
-LEVEL, SCALE, SKEW = range(3)  # a margin's parameters: z at its first piece, then those of `BASIS`
+LEVEL, SCALE = 0, 1  # of a margin's parameters: z at its first piece, and the constant
+# The skew, for a long upper tail (below zero) or a long lower one (above). The other is zero.
+UPPER, LOWER = 6, 7
 
 
-def _basis(centre: float) -> Floats:
+def _basis() -> Floats:
+    """Sinh-arcsinh bends most near its mode, which lies to the short side of the mean."""
     y = START + WIDTH * (np.arange(PIECES) + 0.5)
     steps = [np.tanh(2 * (y - at)) for at in (-1.0, 0.0, 1.0, 2.0)]
-    return np.column_stack([0 * y, 1 + 0 * y, (y - centre) / np.hypot(0.6, y - centre), *steps])
+    skews = [(y - mode) / np.hypot(0.6, y - mode) for mode in (-0.4, 0.4)]
+    return np.column_stack([0 * y, 1 + 0 * y, *steps, *skews])
 
 
-# Sinh-arcsinh bends most near its mode, which lies to the short side of the mean: so one basis
-# for a negative SKEW, which is a long upper tail, and one for a positive.
-BASIS = np.array([_basis(-0.4), _basis(0.4)])
-_PULL = 0.7  # of a Newton step: a whole one is seldom accepted where there are few rows
-_SPREAD = math.sqrt(1 - (1 - _PULL) ** 2)
+BASIS = _basis()
 
 
 @scalar_kernel
@@ -40,9 +40,9 @@ def piece_of(y: float) -> int:
 @kernel
 def curve(theta: Floats, first: int) -> Floats:
     """For each piece, z at its start and its slope: (2, pieces)."""
-    line, basis = np.zeros((2, PIECES)), BASIS[int(theta[SKEW] > 0)]
+    line = np.zeros((2, PIECES))
     for k in range(PIECES):
-        line[1, k] = math.exp(dot(basis[k], theta))
+        line[1, k] = math.exp(dot(BASIS[k], theta))
         line[0, k] = line[0, k - 1] + WIDTH * line[1, k - 1] if k else 0.0
     shift = theta[LEVEL] - line[0, first]
     for k in range(PIECES):
@@ -132,7 +132,7 @@ def _with_open_cells(theta: Floats, evidence: Evidence) -> tuple[Floats, float]:
 
 @kernel
 def _expand(theta: Floats, evidence: Evidence) -> tuple[float, Floats, Floats]:
-    """The log posterior, the centre of a proposal from here, and the root of its precision."""
+    """The log posterior, its gradient, and the root of its information."""
     sums, log_density = _with_open_cells(theta, evidence)
     size, z, first, prior = len(theta), theta[LEVEL], evidence.first, evidence.prior
     gradient, information, dz = np.zeros(size), np.zeros((size, size)), np.zeros(size)
@@ -141,7 +141,7 @@ def _expand(theta: Floats, evidence: Evidence) -> tuple[float, Floats, Floats]:
     while last > first and not sums[last, 1]:
         last -= 1
     for k in range(first, last + 1):
-        count, basis = sums[k, 0], BASIS[int(theta[SKEW] > 0), k]
+        count, basis = sums[k, 0], BASIS[k]
         w, wd, wdd = sums[k, 1], sums[k, 2], sums[k, 3]
         wm, wmd, log_slope = sums[k, 4], sums[k, 5], dot(basis, theta)
         s = math.exp(log_slope)
@@ -161,20 +161,82 @@ def _expand(theta: Floats, evidence: Evidence) -> tuple[float, Floats, Floats]:
         log_density -= tightness * away * away / 2
         gradient[a] -= tightness * away
         information[a, a] += tightness
-    root = cholesky(information)
-    return log_density, moved(theta, solve_upper(root, solve_lower(root, gradient)), _PULL), root
+    return log_density, gradient, cholesky(information)
+
+
+class _Proposal(NamedTuple):
+    """The density exp(-|L'x - u|^2 / 2), on the two half-spaces in which a skew may lie.
+
+    The posterior has a kink between them, and often a mode in each. A normal around the current
+    skew would seldom get across.
+    """
+
+    root: Floats  # L
+    whitened: Floats  # u
+    means: Floats  # (2,) of each side's skew, before it is cut off at zero
+    sds: Floats
+    log_masses: Floats
+
+
+@kernel
+def _proposal(theta: Floats, gradient: Floats, root: Floats, pull: float) -> _Proposal:
+    """Around the point that lies `pull` of the way along Newton's step."""
+    spread, size = math.sqrt(pull * (2 - pull)), len(theta)
+    whitened, scaled = solve_lower(root, gradient), np.zeros((size, size))
+    for b in range(size):
+        whitened[b] *= pull / spread
+        for a in range(b, size):
+            scaled[a, b] = root[a, b] / spread
+            whitened[b] += scaled[a, b] * theta[a]
+    means, sds, log_masses = np.empty(2), np.empty(2), np.empty(2)
+    for side in range(2):
+        own = scaled[UPPER + side, UPPER:]
+        sds[side] = dot(own, own) ** -0.5
+        t = dot(own, whitened[UPPER:]) * sds[side]
+        means[side] = t * sds[side]
+        log_masses[side] = math.log(sds[side]) + t * t / 2 + log_ndtr(t if side else -t)
+    return _Proposal(scaled, whitened, means, sds, log_masses)
+
+
+@kernel
+def _log_density(proposal: _Proposal, theta: Floats) -> float:
+    total = -np.logaddexp(proposal.log_masses[0], proposal.log_masses[1])
+    for b in range(len(theta)):
+        away, u = 0.0, proposal.whitened[b]
+        for a in range(b, len(theta)):
+            away += proposal.root[a, b] * theta[a]
+        total += math.log(proposal.root[b, b]) if b < UPPER else u * u / 2
+        total -= (away - u) ** 2 / 2
+    return float(total)
+
+
+@kernel
+def _draw(proposal: _Proposal, rng: np.random.Generator) -> Floats:
+    """A side, its skew, and then the rest given that."""
+    side = int(rng.random() * (1 + math.exp(proposal.log_masses[0] - proposal.log_masses[1])) < 1)
+    mean, sd, sign = proposal.means[side], proposal.sds[side], 2.0 * side - 1
+    skew = mean + sign * sd * quantile_within(-sign * mean / sd, math.inf, rng.random())[1]
+    rest = draw_normals(len(proposal.whitened), rng)
+    for b in range(len(rest)):
+        rest[b] = rest[b] + proposal.whitened[b] if b < UPPER else 0.0
+        rest[b] -= proposal.root[UPPER + side, b] * skew * (b < UPPER)
+    theta = solve_upper(proposal.root, rest)
+    theta[UPPER + side] = skew
+    return theta
 
 
 @kernel
 def draw_margin(theta: Floats, evidence: Evidence, settled: bool, rng: np.random.Generator) -> None:
     """A Metropolis-Hastings step on `theta`, in place.
 
+    Half go only part of Newton's way, as a whole step is seldom accepted where there are few rows.
     Until the chain has `settled`, any step uphill is taken: the way back would seem too unlikely.
     """
-    here, centre, root = _expand(theta, evidence)
-    proposal = moved(centre, solve_upper(root, draw_normals(len(theta), rng)), _SPREAD)
-    there, way_back, its_root = _expand(proposal, evidence)
-    odds = log_proposal(theta, way_back, its_root, _SPREAD)
-    odds -= log_proposal(proposal, centre, root, _SPREAD)
+    pull = min(0.3 + 1.4 * rng.random(), 1.0)
+    here, gradient, root = _expand(theta, evidence)
+    forth = _proposal(theta, gradient, root, pull)
+    new = _draw(forth, rng)
+    there, gradient, root = _expand(new, evidence)
+    odds = _log_density(_proposal(new, gradient, root, pull), theta) - _log_density(forth, new)
     if there - here + odds > -rng.standard_exponential() or (there > here and not settled):
-        assign(theta, proposal)
+        assign(theta, new)

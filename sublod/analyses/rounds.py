@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -42,11 +43,28 @@ class _Harvest:
     """What the accepted rounds have given, in working units."""
 
     kept: Floats  # (m, cells)
-    total: Floats  # (cells,) summed over `draws` sweeps
-    draws: int
     mixing: Mixing | None
     converged: bool
     traces: Floats  # (variables, chains, points) of the mean fill, thinned
+
+
+@dataclass(frozen=True)
+class _Sweeps:
+    """Those after the burn-in."""
+
+    count: int
+    total: Floats  # (cells,) of their fills
+    traces: list[Floats]  # by chain, until they have been accepted
+
+    def extended(self, runs: list[Run]) -> Self:
+        count = self.count + sum(len(run.trace) for run in runs)
+        total = self.total + sum(run.mean * len(run.trace) for run in runs)
+        traces = [run.trace for run in runs]
+        traces[: len(self.traces)] = map(np.concatenate, zip(self.traces, traces, strict=False))
+        return type(self)(count, total, traces)
+
+
+_NO_SWEEPS = _Sweeps(0, np.zeros(1), [])
 
 
 @dataclass(frozen=True)
@@ -54,6 +72,7 @@ class _State:
     round: int
     spacing: int
     sweeps: int
+    counted: _Sweeps
     harvest: _Harvest | None
 
 
@@ -116,7 +135,7 @@ class Rounds(Stages[Imputed]):
         return schedule.affordable(wanted, self._cells)
 
     def start(self) -> Split | Imputed:
-        state = _State(round=0, spacing=0, sweeps=0, harvest=None)
+        state = _State(round=0, spacing=0, sweeps=0, counted=_NO_SWEEPS, harvest=None)
         if self._is_idle:
             imputations = Imputations(self.first_m, [])
             return self._finish(state, imputations, self._answer(imputations))
@@ -134,26 +153,21 @@ class Rounds(Stages[Imputed]):
     def merge(self, state: bytes, parts: list[bytes]) -> Split | Imputed:
         # Each part is let go as it is read, which saves a copy of all the fills.
         now, runs = unpack(_State, state), [unpack(Run, parts.pop(0)) for _ in range(len(parts))]
-        harvest = now.harvest
+        harvest, counted = now.harvest, now.counted.extended(runs)
         if harvest is None:
             pace, adapts = self.sampler.pace, not self.options.iterations
-            mixing = judge_mixing([run.trace for run in runs], pace.models, pace.decisive)
+            mixing = judge_mixing(counted.traces, pace.models, pace.decisive)
             converged = mixing is not None and schedule.has_mixed(mixing, now.spacing)
-            longer = mixing and schedule.longer_round(self.first_m, now.spacing, mixing, pace)
-            if adapts and longer and not converged:
-                return self._split(now, longer, runs)
-            cells = self._cells
-            harvest = _Harvest(
-                np.empty((0, cells)), np.zeros(cells), 0, mixing, converged, _thinned(runs)
-            )
-        harvest = replace(
-            harvest,
-            kept=np.concatenate([harvest.kept, *(run.kept for run in runs)]),
-            total=harvest.total + sum(run.mean * len(run.trace) for run in runs),
-            draws=harvest.draws + sum(len(run.trace) for run in runs),
-        )
-        now = replace(now, harvest=harvest)
-        imputations = self.model.imputations(harvest.kept, harvest.total / harvest.draws)
+            more = mixing and schedule.next_round(self.first_m, now.spacing, mixing, pace)
+            if adapts and more and not converged:
+                stretches, afresh = more
+                now = replace(now, counted=_NO_SWEEPS if afresh else counted)
+                return self._split(now, stretches, runs)
+            none = np.empty((0, self._cells))
+            harvest = _Harvest(none, mixing, converged, _thinned(counted.traces))
+        harvest = replace(harvest, kept=np.concatenate([harvest.kept, *(r.kept for r in runs)]))
+        now = replace(now, counted=replace(counted, traces=[]), harvest=harvest)
+        imputations = self.model.imputations(harvest.kept, counted.total / counted.count)
         answers = self._answer(imputations)
         spacing = self.options.iterations or schedule.further_spacing(now.spacing, harvest.mixing)
         lacking = self._m_wanted(answers, spacing) - imputations.m
@@ -163,8 +177,11 @@ class Rounds(Stages[Imputed]):
 
     def _split(self, before: _State, stretches: list[Stretch], runs: list[Run]) -> Split:
         sweeps = sum(stretch.sweeps for stretch in stretches)
-        state = _State(
-            before.round + 1, stretches[0].spacing, before.sweeps + sweeps, before.harvest
+        state = replace(
+            before,
+            round=before.round + 1,
+            spacing=stretches[0].spacing,
+            sweeps=before.sweeps + sweeps,
         )
         tasks = [
             pack(_Task(state.round, chain, stretch, runs[chain].state if runs else None))
@@ -182,7 +199,7 @@ class Rounds(Stages[Imputed]):
         if self.options.m or (share := answers.missing_information) is None:
             return self.first_m
         pace = self.sampler.pace
-        in_time = self.first_m + int(pace.round_seconds / pace.sweep_seconds / spacing)
+        in_time = self.first_m + int(pace.most_seconds / pace.sweep_seconds / spacing)
         return schedule.affordable(min(schedule.imputations_needed(share), in_time), self._cells)
 
     def _finish(self, state: _State, imputations: Imputations, answers: Answers) -> Imputed:
@@ -245,11 +262,10 @@ class Rounds(Stages[Imputed]):
         yield from cautions.unsupported_terms(model)
 
 
-def _thinned(runs: list[Run]) -> Floats:
-    n = min(len(run.trace) for run in runs)
-    return np.stack([run.trace[: n : 1 + n // _POINTS, :, 0].T for run in runs], axis=1).astype(
-        "f4"
-    )
+def _thinned(traces: list[Floats]) -> Floats:
+    n = min(map(len, traces))
+    means = [trace[: n : 1 + n // _POINTS, :, 0].T for trace in traces]
+    return np.stack(means, axis=1).astype("f4")
 
 
 def _worst(state: _State, diagnostics: Diagnostics) -> dict[str, Floats]:

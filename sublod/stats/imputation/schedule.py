@@ -16,7 +16,8 @@ MOST_IMPUTATIONS = 200
 R_HAT_BELOW = 1.05
 ESS_ABOVE = 100.0
 
-_MOST_SWEEPS = 10_000  # per chain and round
+_MARGIN = 1.4  # on the sweeps that would just do, as their autocorrelation is only estimated
+_MOST_SWEEPS = 10_000  # per chain, after the burn-in
 _MOST_FILLS = 30_000_000  # unless the user asks for more
 _BATCH_SECONDS = 0.1  # between progress reports
 _SE_NOISE = 0.05  # the coefficient of variation of a standard error between seeds
@@ -29,7 +30,7 @@ class Pace:
     sweep_seconds: float
     burn_in: int = 10
     first_sweeps: int = 50  # per chain, after the burn-in
-    round_seconds: float = 120.0  # at most
+    most_seconds: float = 120.0  # of all the sweeps that are judged
     models: int = 1  # that the chains take in turn
     decisive: list[int] | None = None  # among the incomplete variables, if not all must have mixed
     imputations: int = FEWEST_IMPUTATIONS  # at least, where no analysis decides
@@ -46,7 +47,7 @@ def first_round(m: int, iterations: int | None, pace: Pace) -> list[Stretch]:
     """With `iterations` given, each imputation costs exactly that many sweeps, as in mice."""
     if iterations is not None:
         return share_out(m, iterations, pace.burn_in * pace.always_burns_in)
-    return share_out(m, _spacing(m, pace.first_sweeps), pace.burn_in)
+    return share_out(m, math.ceil(pace.first_sweeps / max(1, m // CHAINS)), pace.burn_in)
 
 
 def has_mixed(mixing: Mixing, spacing: int) -> bool:
@@ -58,18 +59,22 @@ def has_mixed(mixing: Mixing, spacing: int) -> bool:
     )
 
 
-def longer_round(m: int, spacing: int, mixing: Mixing, pace: Pace) -> list[Stretch] | None:
-    """The round to try after one that did not mix, which becomes burn-in. None at the limit."""
-    chains = min(m, CHAINS)
-    wanted = max(
-        2 * spacing,
-        2 * mixing.correlation_time,
-        _spacing(m, 1.8 * ESS_ABOVE * mixing.correlation_time / chains),
-    )
-    longest = min(_MOST_SWEEPS * chains, pace.round_seconds / pace.sweep_seconds) / m
-    if longest < 1.5 * spacing:
+def next_round(
+    m: int, spacing: int, mixing: Mixing, pace: Pace
+) -> tuple[list[Stretch], bool] | None:
+    """What to run after sweeps that have not mixed, and whether those count as burn-in.
+
+    They do if they were far too few, and may so still show the start. None at the limit.
+    """
+    time, done = mixing.correlation_time, mixing.draws
+    limit = min(_MOST_SWEEPS * min(m, CHAINS), pace.most_seconds / pace.sweep_seconds)
+    wanted = min(max(_MARGIN * ESS_ABOVE * time, 1.5 * done), limit)
+    afresh = wanted > 4 * done
+    room = limit - done * (not afresh)
+    sweeps = min(max(wanted - done * (not afresh), 2 * time * m), room)
+    if sweeps < max(done / 4, m * min(spacing, 2 * time)):
         return None
-    return share_out(m, math.ceil(min(wanted, longest)))
+    return share_out(m, math.ceil(sweeps / m)), afresh
 
 
 def further_spacing(spacing: int, mixing: Mixing | None) -> int:
@@ -113,7 +118,3 @@ def run_stretch(
         run(start, start + stretch.spacing, total)
         kept[index] = drawn
     return kept, total / (stretch.sweeps - stretch.burn_in), trace[stretch.burn_in :]
-
-
-def _spacing(m: int, sweeps_per_chain: float) -> int:
-    return math.ceil(sweeps_per_chain / max(1, m // CHAINS))

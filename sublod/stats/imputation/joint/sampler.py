@@ -73,13 +73,13 @@ class JointSampler:
             decisive.append(len(traced))
         mixes = self._freedom.irregular and not setting.groups
         models = 2 if mixes and len(roles.others) >= _FEWEST_FOR_FACTORS else 1
-        # A mixture wanders slowly among its modes, and the best estimates gain from seeing many.
-        sweeps = min(max(_FIRST_SECONDS / CHAINS / seconds, 100), 1000) if models > 1 else 200
         always = bool(setting.groups or setting.outcome)
-        sweeps = max(sweeps, 300 * always)
+        # A mixture wanders slowly among its modes, and the best estimates gain from seeing many.
+        longest = 1000 if models > 1 else 300 if always else 200
+        sweeps = min(max(_FIRST_SECONDS / CHAINS / seconds, 100), longest)
         most = min(
             max(_ROUND_SECONDS, seconds * (_ANALYSED_SWEEPS if decisive else _SWEEPS)),
-            Pace.round_seconds,
+            Pace.most_seconds,
         )
         m = _FOR_CELL_INTERVALS if self._freedom.irregular else Pace.imputations
         return Pace(seconds, self.BURN_IN, int(sweeps), most, models, decisive or None, m, always)

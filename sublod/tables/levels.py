@@ -1,30 +1,37 @@
 """The levels of a factor, where people have typed one level in several ways."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from dataclasses import replace
+from decimal import Decimal
 
 import numpy as np
 
 from sublod.schemas.common import Notice
 from sublod.tables.table import TextColumn, name_list
-from sublod.tables.tokens import Kind, read_token
 
 _LONGEST_CODE = 2  # in a code this short, case may carry meaning, as in the genotypes Aa and aa
 _WORDS_FOR_GAPS = ("NA", "N/A", "NAN", "NULL")
+# As a spreadsheet or JSON writes a number. Neither writes 007, 7 B or 1E3, so those are labels.
+_NUMBER = re.compile(r"[-+]?(?=\.?\d)(0|[1-9]\d*)?(\.\d*)?([eE][-+]\d{1,3})?", re.ASCII)
 
 
 def _plain(level: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", level).casefold().split()).removesuffix(".")
 
 
+def _number(level: str) -> Decimal | None:
+    """Exact, as long codes may differ in digits that no float holds."""
+    return Decimal(level) if _NUMBER.fullmatch(level) else None
+
+
 def find_level(text: str, levels: list[str]) -> int | None:
     """The place of the level that `text` spells, by the rule that merges spellings."""
     if text in levels:
         return levels.index(text)
-    numbers = [read_token(each) for each in (text, *levels)]
-    if all(token.kind == Kind.NUMBER for token in numbers):  # 1.0 is 1, unless two levels are
-        same = [i for i, token in enumerate(numbers[1:]) if token.by_point == numbers[0].by_point]
+    if (number := _number(text)) is not None:  # 1.0 is 1, unless two levels are
+        same = [place for place, level in enumerate(levels) if _number(level) == number]
         return same[0] if len(same) == 1 else None
     alike = [place for place, level in enumerate(levels) if _plain(level) == _plain(text)]
     return alike[0] if alike and len(_plain(text)) > _LONGEST_CODE else None

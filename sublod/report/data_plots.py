@@ -10,10 +10,10 @@ from sublod.report import drawing as d
 from sublod.report.story import Story
 from sublod.schemas.likelihood import CorrelateResult
 from sublod.stats.arrays import Floats
-from sublod.tables.table import NumberColumn
+from sublod.tables.table import NumberColumn, status_codes
 
 MOST_PANELS, MOST_MAPPED, _MOST_POINTS = 12, 500, 1500
-_STATUSES = {
+_STATUSES = {  # in the order of their codes
     "detected": "#cfe3f1",
     "between limits": d.GREEN,
     "nondetect": d.ORANGE,
@@ -24,12 +24,6 @@ _STATUSES = {
 
 def _evenly(n: int, most: int) -> np.ndarray:
     return np.linspace(0, n - 1, min(n, most)).round().astype(int)
-
-
-def _statuses(column: NumberColumn) -> np.ndarray:
-    return np.asarray(
-        column.unknown.astype(np.int8) + np.isinf(column.lower) + 2 * np.isinf(column.upper)
-    )
 
 
 def _limits(column: NumberColumn, most: int = 4) -> Floats:
@@ -47,8 +41,10 @@ def pattern(story: Story) -> Figure:
     columns = sorted(story.analytes, key=lambda c: -c.censored.sum() / max(1, (~c.missing).sum()))
     n, colours = len(columns[0].lower), list(_STATUSES.values())
     shown = [columns[place] for place in _evenly(len(columns), 1000)]
-    cells = np.array([_statuses(each)[_evenly(n, 1000)] for each in shown])
-    counts = np.array([np.bincount(_statuses(each), minlength=5) for each in shown])
+    cells = np.array([status_codes(each.lower, each.upper)[_evenly(n, 1000)] for each in shown])
+    counts = np.array(
+        [np.bincount(status_codes(each.lower, each.upper), minlength=5) for each in shown]
+    )
     figure = d.figure(1.1 + min(6.5, 0.2 * len(shown)))
     grid, bars = figure.subplots(1, 2, sharey=True, width_ratios=[4, 1])
     extent = (0.5, n + 0.5, len(shown) - 0.5, -0.5)

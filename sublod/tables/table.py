@@ -11,6 +11,8 @@ from sublod.schemas.common import Notice
 from sublod.schemas.datasets import ColumnSummary, DatasetOptions, Role, ScaleChoice
 from sublod.stats.arrays import Bools, Floats, Ints
 
+STATUSES = ("detected", "interval", "nondetect", "over_range", "missing")
+
 
 @dataclass(frozen=True)
 class Habits:
@@ -126,6 +128,11 @@ def resolve_names(names: str | list[str] | None, table: Table, field: str) -> li
 def name_list(names: Collection[str], most: int = 12) -> str:
     shown = ", ".join(repr(name) for name in list(names)[:most])
     return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
+
+
+def status_codes(lower: Floats, upper: Floats) -> Ints:
+    """Each cell's place in STATUSES."""
+    return np.asarray((lower < upper).astype(np.int64) + np.isinf(lower) + 2 * np.isinf(upper))
 
 
 def summarise(column: Column) -> ColumnSummary:

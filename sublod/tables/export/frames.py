@@ -9,12 +9,11 @@ import polars as pl
 
 from sublod.stats.arrays import Floats
 from sublod.tables.filled import Imputations
-from sublod.tables.table import Column, NumberColumn, Table, TextColumn
+from sublod.tables.table import STATUSES, Column, NumberColumn, Table, TextColumn, status_codes
 
 Style = Callable[[pl.Series], pl.Series]  # what a format makes of a column's cells
 
 _CELLS_AT_ONCE = 500_000
-_STATUSES = pl.Series(["detected", "interval", "nondetect", "over_range", "missing"])
 _LONG = ("analyte", "value", "unit", "status", "limit", "lower", "upper", "ci_low", "ci_high")
 
 
@@ -157,9 +156,9 @@ class _Filled:
         ]
 
     def _as_reported(self, lower: Floats, upper: Floats) -> dict[str, pl.Series]:
-        below, above, unknown = np.isinf(lower), np.isinf(upper), lower < upper
+        above, unknown = np.isinf(upper), lower < upper
         return {
-            "status": _STATUSES.gather(unknown.astype(np.int64) + below + 2 * above),
+            "status": pl.Series(STATUSES).gather(status_codes(lower, upper)),
             "limit": self._numbers(np.where(above, lower, np.where(unknown, upper, np.nan))),
             "lower": self._numbers(lower),
             "upper": self._numbers(upper),

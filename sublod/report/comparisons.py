@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from sublod.analyses.shortcuts import compare, substitutes
+from sublod.report.finished import confidence_of
 from sublod.report.story import Story
 from sublod.schemas.likelihood import Comparison, CorrelateResult, DescribeResult, FitResult
 from sublod.schemas.results import AnalysisResult, ImputeResult, PanelResult, PooledResult
@@ -50,10 +51,6 @@ def forests(story: Story) -> list[Forest]:
         has_levels = is_plain or isinstance(result, DescribeResult)
         found = [_typical_levels(story)] if has_levels else []
     return [each for each in found if each.rows]
-
-
-def _level(story: Story) -> float:
-    return float(story.result.provenance.settings.get("confidence", 0.95))
 
 
 def _span(row: Any) -> Span | None:
@@ -108,9 +105,7 @@ def _shortcuts(column: NumberColumn, logged: bool) -> list[Floats]:
 
 def _correlations(story: Story, result: CorrelateResult) -> Forest:
     assert story.table
-    pairs = sorted(
-        (p for p in result.pairs if p.estimate is not None), key=lambda p: -abs(p.estimate or 0)
-    )
+    pairs = [pair for pair in result.strongest_first if pair.estimate is not None]
     spans: dict[str, Sequence[Span | None]] = {}
     for pair in pairs[:_MOST_ROWS]:
         x, y = (
@@ -122,7 +117,7 @@ def _correlations(story: Story, result: CorrelateResult) -> Forest:
         beside = (
             [None, None]
             if is_adjusted
-            else [_pearson(a, b, _level(story)) for a, b in zip(x, y, strict=True)]
+            else [_pearson(a, b, confidence_of(result)) for a, b in zip(x, y, strict=True)]
         )
         spans[f"{pair.x}, {pair.y}"] = [_span(pair), *beside]
     return Forest("Correlations", spans, len(pairs), shares_axis=True)
@@ -141,7 +136,7 @@ def _pearson(x: Floats, y: Floats, level: float) -> Span | None:
 
 def _typical_levels(story: Story) -> Forest:
     """Without an analysis: each analyte's geometric mean, or on its own scale its mean."""
-    result, spans, logged = story.result, {}, set()
+    result, level, spans, logged = story.result, confidence_of(story.result), {}, set()
     summaries = (
         {s.analyte: s for s in result.summaries if not s.group}
         if isinstance(result, DescribeResult)
@@ -157,13 +152,13 @@ def _typical_levels(story: Story) -> Forest:
         else:
             is_log = story.is_logged(column)
             values = story.filled(column, 200, fewest=2)
-            ours = _mean(np.log(values) if is_log else values, is_log, _level(story))
+            ours = _mean(np.log(values) if is_log else values, is_log, level)
         if ours and not any(isinstance(each, str) for each in ours):
             label = f"{column.name}{f' [{column.unit}]' if column.unit else ''}"
             label += "" if is_log else ", mean"
             spans[label] = [
                 ours,
-                *(_mean(each[None], is_log, _level(story)) for each in _shortcuts(column, is_log)),
+                *(_mean(each[None], is_log, level) for each in _shortcuts(column, is_log)),
             ]
             logged |= {label} if is_log else set()
     return Forest("Geometric means", dict(spans), len(shown), null=None, logged=logged)

@@ -44,6 +44,11 @@ def read_result(text: bytes) -> Any:
     return (SelectiveResult if is_selective else _RESULTS[fields["kind"]]).model_validate(fields)
 
 
+def confidence_of(result: AnyResult) -> float:
+    """An impute or pool job has a level for each question, and none of its own."""
+    return float(result.provenance.settings.get("confidence", 0.95))
+
+
 class Finished:
     def __init__(self, kind: str, id: str, load: Load) -> None:
         self.kind, self.id, self.load = kind, id, load

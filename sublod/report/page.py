@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from sublod.report import plots, tabular, words
 from sublod.report.comparisons import forests
-from sublod.report.finished import Finished
+from sublod.report.finished import Finished, confidence_of
 from sublod.report.methods_text import methods_paragraph
 from sublod.report.story import Story
 from sublod.schemas.results import ImputeResult
@@ -47,7 +47,8 @@ def render(job: Finished) -> str:
     if isinstance(result, ImputeResult) and not (
         result.analyses or result.panels or result.derived
     ):
-        answer += [each for own in forests(story) for each in words.typical_levels(own)]
+        level = confidence_of(result)
+        answer += [each for own in forests(story) for each in words.typical_levels(own, level)]
     notices = defaultdict(list)
     for notice in result.notices:
         notices[notice.code].append(notice.message)

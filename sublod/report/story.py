@@ -74,7 +74,7 @@ class Story:
     def _named(self) -> list[str]:
         result = self.result
         if isinstance(result, CorrelateResult):
-            pair = max(result.pairs, key=lambda each: abs(each.estimate or 0))
+            pair = result.strongest_first[0]
             return [pair.y, pair.x]
         texts = (
             [each.formula for each in result.analyses] if isinstance(result, PooledResult) else []

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sublod.report.finished import AnyResult
+from sublod.report.finished import AnyResult, confidence_of
 from sublod.report.words import number
 from sublod.schemas.learning import PredictResult, TrainResult
 from sublod.schemas.likelihood import CorrelateResult, DescribeResult, FitResult
@@ -72,7 +72,7 @@ def listings(result: AnyResult) -> list[Listing]:
 
 
 def _listings(result: AnyResult) -> Iterator[Listing]:
-    level = result.provenance.settings.get("confidence", 0.95)
+    level = confidence_of(result)
     interval = f"{100 * level:g}% interval"
     match result:
         case PooledResult():
@@ -80,10 +80,9 @@ def _listings(result: AnyResult) -> Iterator[Listing]:
         case FitResult():
             yield _terms(result.formula, result.coefficients, level)
         case CorrelateResult():
-            pairs = sorted(result.pairs, key=lambda pair: -abs(pair.estimate or 0))
             rows = (
                 (p.x, p.y, p.n, p.estimate, _interval(p), _p(p.p_value), p.kendall_tau)
-                for p in pairs
+                for p in result.strongest_first
             )
             yield listing_of(
                 "Pairs, the strongest first",

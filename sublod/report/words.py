@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from sublod.report.finished import AnyResult
+from sublod.report.finished import AnyResult, confidence_of
 from sublod.schemas.learning import PredictResult, SelectiveResult, TrainResult
 from sublod.schemas.likelihood import CorrelateResult, DescribeResult, FitResult
 from sublod.schemas.results import DerivedResult, ImputeResult, PanelResult, PooledResult
@@ -79,7 +79,7 @@ def cautions(result: AnyResult) -> list[str]:
 
 
 def answer(result: AnyResult) -> list[str]:
-    level = result.provenance.settings.get("confidence", 0.95)
+    level = confidence_of(result)
     if isinstance(result, FitResult):
         return list(
             _regression(result.formula, "gaussian", result.coefficients, level, result.levels)
@@ -93,13 +93,14 @@ def answer(result: AnyResult) -> list[str]:
     return list(_training(result) if isinstance(result, TrainResult) else _predictions(result))
 
 
-def typical_levels(forest: "Forest") -> Iterator[str]:
+def typical_levels(forest: "Forest", level: float) -> Iterator[str]:
     for label, (span, *_) in list(forest.rows.items())[:3]:
         assert span
         what = (
             f"The {'geometric ' * (label in forest.logged)}mean of {label.removesuffix(', mean')}"
         )
-        yield f"{what} is {number(span[0])} (95% interval {number(span[1])} to {number(span[2])})."
+        estimate, low, high = map(number, span)
+        yield f"{what} is {estimate} ({100 * level:g}% interval {low} to {high})."
 
 
 def _pooled(result: PooledResult) -> Iterator[str]:
@@ -211,9 +212,7 @@ def _derived(derived: DerivedResult) -> Iterator[str]:
 
 
 def _correlations(result: CorrelateResult, level: float) -> Iterator[str]:
-    pairs = sorted(
-        (p for p in result.pairs if p.estimate is not None), key=lambda p: -abs(p.estimate or 0)
-    )
+    pairs = [pair for pair in result.strongest_first if pair.estimate is not None]
     if not pairs:
         yield "No correlation could be estimated."
     if len(pairs) > _MOST:

@@ -84,6 +84,10 @@ class CorrelateResult(Result):
     matrix: list[list[float]] = Field(description="Positive definite.")
     partial: list[list[float]]
 
+    @property
+    def strongest_first(self) -> list[Pair]:
+        return sorted(self.pairs, key=lambda pair: -abs(pair.estimate or 0))
+
 
 class Figure(BaseModel):
     """Text such as `<0.5` stands where the data give only a bound."""

@@ -14,6 +14,7 @@ from sublod.report.comparisons import forests
 from sublod.report.finished import Finished
 from sublod.report.methods_text import methods_paragraph
 from sublod.report.story import Story
+from sublod.report.words import typical_levels
 from sublod.schemas.datasets import EXAMPLE_DATASET
 from tests.helpers import WELLS
 
@@ -146,3 +147,16 @@ def test_the_methods_claim_no_work_that_was_not_done():
         False,
         True,
     )
+
+
+def test_intervals_are_named_by_the_confidence_of_the_job():
+    described = sublod.describe(WELLS, ["lead"], confidence=0.8)
+    for outcome in (
+        described,
+        sublod.correlate(WELLS, ["lead", "zinc"], confidence=0.8),
+        sublod.fit(WELLS, "log(lead) ~ log(zinc)", confidence=0.8),
+        sublod.impute(WELLS, "log(lead) ~ log(zinc)", m=3, confidence=0.8),
+    ):
+        assert set(re.findall(r"(\d+)% interval", Page(outcome.report()).text)) == {"80"}
+    (sentence,) = typical_levels(forests(story(described))[0], 0.8)
+    assert "(80% interval" in sentence

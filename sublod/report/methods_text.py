@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from sublod.report.story import Story
 from sublod.report.words import counted
+from sublod.schemas.jobs import SELECTIVE_METHODS
 from sublod.schemas.learning import PredictResult, TrainResult
 from sublod.schemas.likelihood import CorrelateResult, DescribeResult, FitResult
 from sublod.schemas.results import ImputeResult, PooledResult
@@ -41,14 +42,14 @@ def _data(story: Story) -> Iterator[str]:
 def _method(story: Story) -> Iterator[str]:
     result, settings = story.result, story.result.provenance.settings
     match result:
-        case PooledResult() if result.method in _MODELS:
-            yield from _imputation(result)
-        case PooledResult():
+        case PooledResult() if result.method in SELECTIVE_METHODS:
             yield (
                 f"The random-forest method {result.method} of Svahn and Sysoev made "
                 f"{counted(result.m, 'imputation')}, in which any cells that it did not choose "
                 "stayed at a constant. Estimates from them have no standard errors."
             )
+        case PooledResult():
+            yield from _imputation(result)
         case FitResult():
             how = "profile-likelihood" if result.intervals == "profile" else "Wald"
             yield (

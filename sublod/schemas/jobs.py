@@ -43,6 +43,9 @@ class SelectiveOptions(Request):
     )
 
 
+SELECTIVE_METHODS = ("smi_knn", "smi_ld", "nmi")
+
+
 class ImputeOptions(SelectiveOptions, Questions, TableOptions):
     kind: Literal["impute"]
     method: Literal["auto", "chained", "joint", "joint_normal", "smi_knn", "smi_ld", "nmi"] = "auto"
@@ -79,7 +82,7 @@ class ImputeOptions(SelectiveOptions, Questions, TableOptions):
 
     @property
     def is_selective(self) -> bool:
-        return self.method in ("smi_knn", "smi_ld", "nmi")
+        return self.method in SELECTIVE_METHODS
 
     @model_validator(mode="after")
     def _suits_the_method(self) -> Self:

@@ -8,6 +8,7 @@ import pytest
 
 import sublod
 from benchmarks.designs import gaussian_table
+from sublod.analyses.methods import METHODS
 from sublod.examples.simulators import SIMULATORS
 from sublod.python.outcome import loader
 from sublod.report.comparisons import forests
@@ -160,3 +161,9 @@ def test_intervals_are_named_by_the_confidence_of_the_job():
         assert set(re.findall(r"(\d+)% interval", Page(outcome.report()).text)) == {"80"}
     (sentence,) = typical_levels(forests(story(described))[0], 0.8)
     assert "(80% interval" in sentence
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_imputation_method_has_its_own_description(method):
+    text = methods_paragraph(story(sublod.impute(WELLS, m=2, iterations=1, method=method)))
+    assert ("within their limits, by" in text, "forest" in text) == (True, False)

@@ -16,6 +16,7 @@ from sublod.schemas.common import Cause, Problem
 from sublod.schemas.jobs import KINDS
 from sublod.settings import Settings
 from sublod.store.jobs import TooManyJobsError
+from sublod.store.records import STORE_FULL
 
 MEDIA_TYPE = "application/problem+json"
 _CONTENT = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
@@ -78,8 +79,7 @@ def _problem(error: Exception, settings: Settings) -> Problem:
         case ClientDisconnect():
             return Problem.of(400, "incomplete_request", "The body broke off.")
         case OutOfMemoryError():
-            detail = "The store is out of memory or disk. Delete old jobs and datasets."
-            return Problem.of(503, "store_full", detail)
+            return Problem.of(503, *STORE_FULL)
     return Problem.of(*STORE_AWAY)
 
 

@@ -2,7 +2,6 @@
 
 import uuid
 from collections.abc import Iterator
-from typing import cast
 
 from redis import Redis
 
@@ -11,7 +10,7 @@ from sublod.errors import NotFoundError
 from sublod.schemas.datasets import Dataset, DatasetEntry
 from sublod.settings import DEFAULT_OWNER, Settings
 from sublod.store import blobs
-from sublod.store.records import Once, moment, newest_first, require_room, script
+from sublod.store.records import Once, moment, newest_first, owner_of, require_room, script
 from sublod.tables.table import Table, summarise
 
 _LISTED = ("created", "n_rows", "n_columns")
@@ -63,8 +62,7 @@ class Datasets:
             raise _not_found(id)
 
     def _is_own(self, id: str) -> bool:
-        owner = cast(bytes | None, self.redis.hget(_key(id), "owner"))
-        return (owner.decode() if owner else DEFAULT_OWNER) == self.owner
+        return owner_of(self.redis, _key(id)) == self.owner
 
     def _read(self, id: str, name: str) -> bytes:
         if not self._is_own(id) or (data := blobs.read(self.redis, _key(id), name)) is None:

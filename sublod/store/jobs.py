@@ -15,7 +15,16 @@ from sublod.settings import DEFAULT_OWNER, Settings
 from sublod.store import blobs
 from sublod.store.queue import Lane
 from sublod.store.reader import Reader
-from sublod.store.records import Once, decoded, digest, moment, newest_first, require_room, script
+from sublod.store.records import (
+    Once,
+    decoded,
+    digest,
+    moment,
+    newest_first,
+    owner_of,
+    require_room,
+    script,
+)
 
 _IN_JSON = ("error", "labels", "webhook")
 _FIELDS = (
@@ -115,8 +124,7 @@ class Jobs:
         return ((own, _job(id, record)) for own, id, record in found)
 
     def load(self, id: str, name: str) -> bytes:
-        owner = cast(bytes | None, self.redis.hget(f"sublod:job:{id}", "owner"))
-        if (owner.decode() if owner else DEFAULT_OWNER) != self.owner:
+        if owner_of(self.redis, f"sublod:job:{id}") != self.owner:
             raise _not_found(id)
         return load(self.redis, id, name)
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable
-from typing import Literal
+from typing import Literal, cast
 from urllib.parse import parse_qs, urlsplit
 
 from celery import Celery
@@ -59,6 +59,7 @@ def send(celery: Celery, units: Iterable[bytes]) -> None:
     """The units are already recorded as queued, so the sweeper sends any that fail here."""
     try:
         for unit in map(bytes.decode, units):
-            celery.send_task(TASK, args=[unit], queue=f"sublod:units:{unit.rpartition('/')[2]}")
+            lane = cast(Lane, unit.rpartition("/")[2])
+            celery.send_task(TASK, args=[unit], queue=QUEUES[lane])
     except (OperationalError, RedisError) as error:
         _log.warning("A unit waits for the sweeper to send it: %s", type(error).__name__)

@@ -1,4 +1,4 @@
-"""What jobs and datasets share: a listing, and idempotency keys. records.lua has their keys."""
+"""What jobs and datasets share: owners, listings, idempotency keys. records.lua has their keys."""
 
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,7 +12,9 @@ from redis.commands.core import Script
 from redis.exceptions import OutOfMemoryError
 
 from sublod.errors import InputError
+from sublod.settings import DEFAULT_OWNER
 
+STORE_FULL = "store_full", "The store is out of memory or disk. Delete old jobs and datasets."
 _BATCH = 200
 
 
@@ -26,6 +28,11 @@ def script(redis: Redis, name: str) -> Script:
 def require_room(step: Script, blobs: Mapping[str, bytes]) -> None:
     if not step(args=["admit", sum(map(len, blobs.values()))]):
         raise OutOfMemoryError
+
+
+def owner_of(redis: Redis, key: str) -> str:
+    owner = cast(bytes | None, redis.hget(key, "owner"))
+    return owner.decode() if owner else DEFAULT_OWNER
 
 
 def digest(*parts: bytes) -> str:

@@ -12,7 +12,7 @@ from sublod.schemas.common import Problem
 from sublod.store import blobs
 from sublod.store.jobs import data_key
 from sublod.store.queue import Lane
-from sublod.store.records import script
+from sublod.store.records import STORE_FULL, script
 
 ATTEMPTS = 3
 _LOST = Problem.of(
@@ -20,9 +20,7 @@ _LOST = Problem.of(
     "worker_lost",
     f"The computation was interrupted {ATTEMPTS} times. A worker may be short of memory.",
 ).model_dump_json()
-FULL = Problem.of(
-    507, "store_full", "The store is out of memory or disk. Delete old jobs and datasets."
-).model_dump_json()
+FULL = Problem.of(507, *STORE_FULL).model_dump_json()
 _OUT_OF_TIME = Problem.of(
     422, "out_of_time", "The job used up its computing time, which SUBLOD_JOB_SECONDS sets."
 ).model_dump_json()

@@ -16,7 +16,7 @@ from sublod.cli.analysis_commands import Request, Shared
 from sublod.codec import FormatError
 from sublod.errors import InputError, NotFoundError
 from sublod.python import jobs, outcome, saving
-from sublod.report.words import is_unsound
+from sublod.report.words import is_unsound, printable
 from sublod.schemas.datasets import Preview
 from sublod.schemas.jobs import Tracking
 from sublod.tables.preview import preview
@@ -45,7 +45,7 @@ def run_command(kind: str, own: Request, shared: Shared) -> Exit:
         request = _request(kind, own, shared)
         return _preview(request, shared) if kind == "preview" else _job(kind, request, shared)
     except (InputError, NotFoundError, FormatError, OSError, CommandError) as error:
-        print(f"sublod: {showing.plain(str(error))}", file=sys.stderr)
+        print(f"sublod: {printable(str(error))}", file=sys.stderr)
         return error.code if isinstance(error, CommandError) else Exit.BAD_INPUT
     except KeyboardInterrupt:
         print("sublod: Interrupted.", file=sys.stderr, flush=True)

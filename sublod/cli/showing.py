@@ -11,15 +11,12 @@ from rich.table import Column, Table
 
 from sublod.report import tabular, words
 from sublod.report.finished import AnyResult
+from sublod.report.words import printable
 from sublod.schemas.common import Notice
 from sublod.schemas.datasets import ColumnSummary, Preview
 from sublod.schemas.results import ImputeResult
 
 _MOST_ROWS, _MOST_NOTICES = 40, 3  # the latter of one code
-
-
-def plain(text: str) -> str:
-    return "".join(each if each.isprintable() else " " for each in text)
 
 
 def _console() -> Console:
@@ -44,9 +41,9 @@ def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
 def show_result(result: AnyResult) -> None:
     console, listings = _console(), tabular.listings(result)
     for sentence in words.answer(result):
-        console.print(plain(sentence), style="bold")
+        console.print(printable(sentence), style="bold")
     for sentence in (cautions := words.cautions(result)):
-        console.print(f"Caution: {plain(sentence)}", style="red")
+        console.print(f"Caution: {printable(sentence)}", style="red")
     if isinstance(result, ImputeResult) and result.verdict and result.verdict.analytes:
         listings.append(tabular.grades(result.verdict))
     for listing in listings:
@@ -79,23 +76,25 @@ def show_preview(shown: Preview) -> None:
         show_columns(f"{shown.n_rows} samples", shown.columns)
     _show_notices(console, shown.notices)
     console.print(
-        f"Mapping: {plain(json.dumps(shown.mapping, ensure_ascii=False))}", soft_wrap=True
+        f"Mapping: {printable(json.dumps(shown.mapping, ensure_ascii=False))}", soft_wrap=True
     )
     if shown.error:
-        console.print(f"It would be refused. {plain(shown.error.detail)}", style="red")
+        console.print(f"It would be refused. {printable(shown.error.detail)}", style="red")
 
 
 def _show(console: Console, listing: tabular.Listing) -> None:
     columns = (
-        Column(plain(name), justify="left" if place < listing.labels else "right", overflow="fold")
+        Column(
+            printable(name), justify="left" if place < listing.labels else "right", overflow="fold"
+        )
         for place, name in enumerate(listing.header)
     )
     table = Table(
         *columns, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 1, 0, 0)
     )
     for row in listing.rows[:_MOST_ROWS]:
-        table.add_row(*map(plain, row))
-    console.print(f"\n{plain(listing.title)}", style="italic")
+        table.add_row(*map(printable, row))
+    console.print(f"\n{printable(listing.title)}", style="italic")
     console.print(table)
     if len(listing.rows) > _MOST_ROWS:
         console.print(f"And {len(listing.rows) - _MOST_ROWS} more, which --json or --output gives.")
@@ -106,6 +105,6 @@ def _show_notices(console: Console, notices: Sequence[Notice]) -> None:
     for code in dict.fromkeys(each.code for each in notices):
         messages = [each.message for each in notices if each.code == code]
         for message in messages[:_MOST_NOTICES]:
-            console.print(f"Notice: {plain(message)}")
+            console.print(f"Notice: {printable(message)}")
         if len(messages) > _MOST_NOTICES:
             console.print(f"Notice: and {len(messages) - _MOST_NOTICES} more with the code {code}.")

@@ -8,6 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
+from sublod.report.words import printable
+
 # Okabe and Ito's colours, which people with colour blindness tell apart too.
 BLUE, ORANGE, GREEN, PURPLE, RED, GREY = (
     "#0072b2",
@@ -45,7 +47,7 @@ def panels(n: int, height: float = 1.9) -> tuple[Figure, Iterator[Axes]]:
 
 
 def short(name: str, most: int = 40) -> str:
-    name = "".join(each if each.isprintable() else " " for each in name)
+    name = printable(name)
     return name if len(name) <= most else f"{name[: most - 13]}…{name[-12:]}"
 
 

@@ -36,6 +36,10 @@ def number(value: float | str | None) -> str:
     return f"{value:#.3g}".removesuffix(".") if value else "0"
 
 
+def printable(text: str) -> str:
+    return "".join(each if each.isprintable() else " " for each in text)
+
+
 def counted(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'s' * (n != 1)}"
 

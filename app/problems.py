@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from sublod.codec import FormatError
-from sublod.errors import InputError, NotFoundError
+from sublod.errors import InputError, NotFoundError, without_union_tags
 from sublod.schemas.common import Cause, Problem
 from sublod.schemas.jobs import KINDS
 from sublod.settings import Settings
@@ -97,12 +97,6 @@ def _cause(fault: Mapping[str, Any]) -> Cause:
 
 
 def _path(location: Sequence[str | int]) -> list[str | int]:
-    """A location without the names that Pydantic gives to the branches of unions."""
-    path = list(location[1:])
-    if path[:1] and path[0] in KINDS:
-        del path[0]
-    return [
-        part
-        for part in path
-        if isinstance(part, int) or not ((part[:1], part[-1:]) == ("<", ">") or part[:5] == "list[")
-    ]
+    """Within the body, and within its kind of job."""
+    path = location[1:]
+    return without_union_tags(path[1:] if path and path[0] in KINDS else path)

@@ -1,5 +1,6 @@
 """Errors that a user can act on."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -23,9 +24,9 @@ class InputError(ValueError):
 
     @classmethod
     def of(cls, error: "ValidationError", code: str = "invalid_request") -> "InputError":
-        """Pydantic's first fault, without the names that it gives to the branches of unions."""
+        """Pydantic's first fault."""
         fault = error.errors()[0]
-        path = ".".join(str(part) for part in fault["loc"] if not str(part).startswith("<"))
+        path = ".".join(map(str, without_union_tags(fault["loc"])))
         return cls(code, f"{path or 'The request'}: {fault['msg']}.", field=path or None)
 
 
@@ -35,6 +36,15 @@ class NotFoundError(LookupError):
     def __init__(self, message: str, code: str = "not_found") -> None:
         super().__init__(message)
         self.code = code
+
+
+def without_union_tags(location: Sequence[str | int]) -> list[str | int]:
+    """A fault's location, less the names that Pydantic gives to the branches of unions."""
+    return [
+        part
+        for part in location
+        if isinstance(part, int) or not ((part[:1], part[-1:]) == ("<", ">") or part[:5] == "list[")
+    ]
 
 
 def cell_error(code: str, column: str, index: int, problem: str) -> InputError:

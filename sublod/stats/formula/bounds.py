@@ -4,20 +4,11 @@ import numpy as np
 
 from sublod.stats.arrays import Floats
 from sublod.stats.errors import ModelError
-from sublod.stats.formula.evaluate import LOGS, Data, as_numbers, evaluate
+from sublod.stats.formula.evaluate import FUNCTIONS, LOGS, OPERATORS, Data, as_numbers, evaluate
 from sublod.stats.formula.syntax import Call, Chain, Name, Node, children, names_in
 
 _EDGES = {**dict.fromkeys(LOGS, 0.0), "sqrt": 0.0, "log1p": -1.0}  # where each function starts
-_MONOTONE = {
-    "log": np.log,
-    "log2": np.log2,
-    "log10": np.log10,
-    "log1p": np.log1p,
-    "sqrt": np.sqrt,
-    "-": np.negative,
-    "I": np.positive,
-    "(": np.positive,
-}
+_MONOTONE = {name: FUNCTIONS[name] for name in (*_EDGES, "-")}
 
 
 def transform_bounds(
@@ -37,6 +28,8 @@ def _ends(node: Node, name: str, ends: Floats, data: Data) -> Floats:
     match node:
         case Name():
             return ends
+        case Call("I" | "(", argument):
+            return _ends(argument, name, ends, data)
         case Call(function, argument) if function in _MONOTONE:
             inner = _ends(argument, name, ends, data)
             under = (inner <= _EDGES.get(function, -np.inf)) & (inner < inner.max(axis=0))
@@ -51,8 +44,7 @@ def _ends(node: Node, name: str, ends: Floats, data: Data) -> Floats:
 
             result = value(first)
             for operator, operand in rest:
-                operation = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
-                result = operation[operator](result, value(operand))
+                result = OPERATORS[operator](result, value(operand))
             return result
     raise ModelError(
         f"{node} is not a log, a root or a rescaling of {name}, which is incomplete, so it has no "

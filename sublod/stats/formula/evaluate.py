@@ -20,7 +20,7 @@ Data = Mapping[str, Floats | Factor]
 
 LOGS = ("log", "log2", "log10")
 FACTORS = ("factor", "as.factor")
-_FUNCTIONS: dict[str, Callable[[Floats], Floats]] = {
+FUNCTIONS: dict[str, Callable[[Floats], Floats]] = {
     "log": np.log,
     "log2": np.log2,
     "log10": np.log10,
@@ -30,7 +30,7 @@ _FUNCTIONS: dict[str, Callable[[Floats], Floats]] = {
     "abs": np.abs,
     "-": np.negative,
 }
-_OPERATORS: dict[str, np.ufunc] = {
+OPERATORS: dict[str, np.ufunc] = {
     "+": np.add,
     "-": np.subtract,
     "*": np.multiply,
@@ -80,24 +80,24 @@ def unchecked(node: Node, data: Data) -> Floats | Factor:
             return unchecked(inside, data)
         case Call(function, Name() as inside) if function in FACTORS:
             return _as_factor(unchecked(inside, data))
-        case Call(function, inside) if function in _FUNCTIONS:
-            return _FUNCTIONS[function](as_numbers(inside, unchecked(inside, data)))
+        case Call(function, inside) if function in FUNCTIONS:
+            return FUNCTIONS[function](as_numbers(inside, unchecked(inside, data)))
         case Chain(first, [("==" | "!=" as test, Text(text))]):
             value = unchecked(first, data)
             if not isinstance(value, Factor) or text not in value.levels:
                 raise ModelError(f"{first} has no category {text!r}.")
             hits = (value.codes == value.levels.index(text)) == (test == "==")
             return Factor(hits.astype(np.int64), ["FALSE", "TRUE"])
-        case Chain(first, rest) if rest[0][0] in _OPERATORS:
+        case Chain(first, rest) if rest[0][0] in OPERATORS:
             result = as_numbers(first, unchecked(first, data))
             for operator, operand in rest:
                 right = as_numbers(operand, unchecked(operand, data))
                 undefined = np.isnan(result) | np.isnan(right)
-                result = _OPERATORS[operator](result, right)
+                result = OPERATORS[operator](result, right)
             if operator in COMPARISONS and not undefined.any():
                 return Factor(result.astype(np.int64), ["FALSE", "TRUE"])
             return np.where(undefined, np.nan, result)
-    known = ", ".join(name for name in _FUNCTIONS if name != "-")
+    known = ", ".join(name for name in FUNCTIONS if name != "-")
     raise ModelError(
         f"{node} is not understood. Formulas know {known}, I, offset and factor, each of one "
         "argument, and as terms of their own ns, strata and (1 | g)."

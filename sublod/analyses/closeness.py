@@ -28,7 +28,7 @@ class Closeness:
         self._names = [column.name for column in numeric]
         self._ranks = unit_length(mid_ranks(crude(numeric))) if numeric else None
         self._factors = {
-            column.name: Groups(np.unique(column.codes, return_inverse=True)[1])
+            column.name: Groups.of(column.codes)
             for column in columns
             if isinstance(column, TextColumn)
         }

@@ -13,7 +13,7 @@ from sublod.schemas.datasets import MODELLED
 from sublod.schemas.jobs import ImputeOptions, SelectiveOptions, TrainOptions
 from sublod.stats.arrays import Bools
 from sublod.stats.selective.settings import IMPUTATIONS, Settings, Variant
-from sublod.tables.table import Column, NumberColumn, Table, TextColumn, resolve_name
+from sublod.tables.table import Column, NumberColumn, Table, resolve_name, width_of
 
 # With fewer folds the judged models see less than the final one, so intervals come out too wide.
 FOLDS = 10
@@ -31,12 +31,11 @@ class Learning:
     @property
     def answered(self) -> Bools:
         """The rows that say something of the response."""
-        column = self.response
-        return ~(column.missing if isinstance(column, NumberColumn) else column.unknown)
+        return ~self.response.missing
 
     @property
     def width(self) -> int:
-        return sum(len(c.levels) if isinstance(c, TextColumn) else 1 for c in self.covariates)
+        return width_of(self.covariates)
 
 
 def plan_learning(options: ImputeOptions | TrainOptions, table: Table) -> Learning:

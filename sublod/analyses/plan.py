@@ -22,7 +22,14 @@ from sublod.schemas.datasets import MODELLED
 from sublod.schemas.jobs import ImputeOptions, PoolOptions
 from sublod.stats.formula.terms import MOST_TERMS
 from sublod.stats.imputation.schedule import FEWEST_IMPUTATIONS
-from sublod.tables.table import Column, NumberColumn, Table, TextColumn, name_list, resolve_names
+from sublod.tables.table import (
+    Column,
+    NumberColumn,
+    Table,
+    name_list,
+    resolve_names,
+    width_of,
+)
 
 _HEAVY_SHARE = 0.8
 _FEW_DETECTS = 3
@@ -180,7 +187,7 @@ def _require_size(options: ImputeOptions, plan: Plan, table: Table) -> None:
     if m * (options.iterations or 0) * len(plan.columns) > limits.UPDATES:
         message = f"m times iterations times columns exceeds {limits.UPDATES:,}."
         raise InputError("job_too_large", message, field="iterations")
-    width = sum(len(c.levels) if isinstance(c, TextColumn) else 1 for c in plan.columns)
+    width = width_of(plan.columns)
     if width * max(table.n_rows, width) > limits.MODEL_CELLS:
         raise InputError(
             "job_too_large",

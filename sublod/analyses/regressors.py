@@ -56,7 +56,7 @@ def covariates_of(formula: Formula, table: Table) -> Covariates:
 
 def bounds_of(node: Node, formula: Formula, table: Table) -> tuple[Floats, Floats]:
     """The interval of each row's value of `node`."""
-    alone = replace(formula, response=node, terms=[], offsets=[])
+    alone = formula.only(response=node)
     data = formula_data(alone, table)
     unknown = [table.by_name[name] for name in alone.variables if table.by_name[name].unknown.any()]
     if not unknown:

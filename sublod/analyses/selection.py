@@ -6,8 +6,6 @@ The API runs this before it accepts a job, so it must stay free of compiled kern
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from sublod import limits
 from sublod.analyses.formulas import read_formula_of, refusing
 from sublod.analyses.grouping import Group, split_rows
@@ -106,7 +104,7 @@ def _adjustment(names: list[str], table: Table) -> tuple[Covariates, list[Number
 def _unfit(column: NumberColumn, given: Covariates, adjusters: int) -> str | None:
     if reason := obstacle(column):
         return f"{reason}."
-    detects = int((np.isfinite(column.lower) & np.isfinite(column.upper)).sum())
+    detects = int(column.pinned.sum())
     if detects < (needed := len(given.names) + adjusters + 2):
         return f"it has {detects} detects, and a correlation needs {needed}."
     try:

@@ -37,8 +37,7 @@ def compare(
 
     detected, present = np.ones((2, table.n_rows), dtype=bool)
     for column in columns:
-        gaps = column.missing if isinstance(column, NumberColumn) else column.unknown
-        detected, present = detected & ~column.unknown, present & ~gaps
+        detected, present = detected & ~column.unknown, present & ~column.missing
     return Comparison(complete_cases=fitted(detected), half_lod=fitted(present))
 
 

@@ -48,7 +48,7 @@ def obstacle(column: Column) -> str | None:
         if len(column.levels) > MOST_TERMS:
             return f"it has more than {MOST_TERMS} levels"
         return "all its values are the same" if len(column.levels) == 1 else None
-    if not (np.isfinite(column.lower) & np.isfinite(column.upper)).any():
+    if not column.pinned.any():
         return "it has no detected value"
     ends = np.array([column.lower.max(), column.upper.min()])
     if ends[0] - ends[1] <= 1e-12 * np.abs(ends).max():

@@ -35,11 +35,11 @@ class Sample:
     """Rows in at most two kinds of cluster, such as plates and subjects."""
 
     def __init__(self, n: int, clusters: Sequence[Ints]) -> None:
-        kinds = [groups for codes in clusters if len(groups := _renumbered(codes)) > 1]
+        kinds = [groups for codes in clusters if len(groups := Groups.of(codes)) > 1]
         self.n, self.df = n, min([n, *map(len, kinds)]) - 1
         self._parts = [(1, groups) for groups in kinds]
         if len(kinds) == 2:  # Cameron, Gelbach and Miller (2011)
-            self._parts.append((-1, _renumbered(kinds[0].codes * n + kinds[1].codes)))
+            self._parts.append((-1, Groups.of(kinds[0].codes * n + kinds[1].codes)))
 
     def variance(self, influences: Floats) -> Floats | None:
         """Of the mean of `influences`. Clusters never make it smaller."""
@@ -52,10 +52,6 @@ class Sample:
         )
         variance: Floats = np.maximum(centred.var(axis=1, ddof=1) / self.n, clustered / self.n**2)
         return variance
-
-
-def _renumbered(codes: Ints) -> Groups:
-    return Groups(np.unique(codes, return_inverse=True)[1])
 
 
 def mean(x: Floats, sample: Sample, logged: bool) -> Estimated:

@@ -1,7 +1,7 @@
 """Rows that belong together: a plate, a subject, a stratum."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,6 +12,11 @@ class Groups:
     def __init__(self, codes: Ints) -> None:
         """`codes` (n,) count from 0, and each occurs."""
         self.codes, self.sizes = codes, np.bincount(codes)
+
+    @classmethod
+    def of(cls, labels: Ints) -> Self:
+        """From any whole numbers (n,)."""
+        return cls(np.unique(labels, return_inverse=True)[1])
 
     def __len__(self) -> int:
         return len(self.sizes)

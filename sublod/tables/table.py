@@ -1,6 +1,6 @@
 """A dataset as it was understood. Every measurement is an interval."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -48,6 +48,11 @@ class NumberColumn:
     def censored(self) -> Bools:
         return self.unknown & ~self.missing
 
+    @property
+    def pinned(self) -> Bools:
+        """Detected, or between two limits."""
+        return np.isfinite(self.lower) & np.isfinite(self.upper)
+
     @cached_property
     def is_censored(self) -> bool:
         return self.lower is not self.upper and bool(self.censored.any())
@@ -72,6 +77,10 @@ class TextColumn:
     @property
     def unknown(self) -> Bools:
         return self.codes < 0
+
+    @property
+    def missing(self) -> Bools:
+        return self.unknown
 
 
 Column = NumberColumn | TextColumn
@@ -102,6 +111,11 @@ class Layout:
     habits: dict[str, Habits]  # of each numeric covariate
     levels: dict[str, list[str]]  # of each factor
     calibrated_on: int  # held-out rows
+
+
+def width_of(columns: Iterable[Column]) -> int:
+    """In a model, where each level of a factor takes a column."""
+    return sum(len(each.levels) if isinstance(each, TextColumn) else 1 for each in columns)
 
 
 def match_name(name: str, names: Collection[str]) -> str | None:

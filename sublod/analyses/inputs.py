@@ -1,6 +1,5 @@
 """What is stored with a job when it is accepted, after the checks that need no kernel."""
 
-import json
 import secrets
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -21,6 +20,7 @@ from sublod.schemas.jobs import (
     TableOptions,
     TrainOptions,
 )
+from sublod.schemas.results import PooledResult
 from sublod.tables.table import Table
 
 T = TypeVar("T", bound=TableOptions)
@@ -68,9 +68,9 @@ def set_name(number: int) -> str:
     return f"imputations.{number}" if number else "imputations"
 
 
-def stored_sets(result: bytes) -> list[int]:
+def stored_sets(result: PooledResult) -> list[int]:
     """The number of the set behind each analysis of a result."""
-    return [(each.get("imputation") or {}).get("set", 0) for each in json.loads(result)["analyses"]]
+    return [each.imputation.set if each.imputation else 0 for each in result.analyses]
 
 
 def load_inputs(kind: type[T], job: str, load: Load) -> tuple[T, Table]:

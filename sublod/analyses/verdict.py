@@ -55,10 +55,8 @@ class ImputeWithVerdict(TwoSteps[Imputed, Done]):
 
     def finish(self, carried: bytes, outcome: Done) -> Done:
         outputs, tests = outcome.outputs, unpack(dict[str, BackTest], carried) if carried else {}
-        result, numbers = (
-            ImputeResult.model_validate_json(outputs["result"]),
-            stored_sets(outputs["result"]),
-        )
+        result = ImputeResult.model_validate_json(outputs["result"])
+        numbers = stored_sets(result)
         sets = {number: unpack(Imputations, outputs[set_name(number)]) for number in set(numbers)}
         result.verdict = self._verdict(result, [sets[number] for number in numbers], tests)
         return Done(outputs | Done.of(result).outputs)

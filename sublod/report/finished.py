@@ -15,7 +15,7 @@ from sublod.errors import InputError, NotFoundError
 from sublod.schemas.jobs import TABLES
 from sublod.schemas.learning import PredictResult, SelectiveResult, TrainResult
 from sublod.schemas.likelihood import CorrelateResult, DescribeResult, FitResult
-from sublod.schemas.results import ImputeResult, PoolResult
+from sublod.schemas.results import ImputeResult, PooledResult, PoolResult
 from sublod.stats.arrays import Floats
 from sublod.tables.export import frames
 from sublod.tables.export.estimates import estimates
@@ -71,7 +71,9 @@ class Finished:
         return None
 
     def imputations(self, analysis: int = 0) -> Imputations:
-        sets = stored_sets(self.json) if analysis else [0]
+        sets = (
+            stored_sets(self.result) if analysis and isinstance(self.result, PooledResult) else [0]
+        )
         if not 0 <= analysis < len(sets):
             raise NotFoundError(f"The job has {len(sets)} analyses, from 0.", "no_imputations")
         return unpack(Imputations, self.load(self.id, set_name(sets[analysis])))

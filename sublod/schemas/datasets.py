@@ -37,6 +37,11 @@ class Analyte(Request):
     unit: str | None = Field(None, description="Results in other units are converted to it.")
     scale: ScaleChoice = Field("auto", description="The scale on which values are taken as normal.")
 
+    def over(self, base: "Analyte") -> "Analyte":
+        """`base` with the fields that are not at their defaults here."""
+        plain = Analyte()
+        return base.model_copy(update={key: own for key, own in self if own != getattr(plain, key)})
+
 
 class Interference(Request):
     """A row's limits rise to its largest value among `columns`, minus `delta`."""

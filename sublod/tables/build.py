@@ -74,13 +74,13 @@ class _Builder:
 
     def resolved(self, name: str, spec: Analyte, base: Analyte = _PLAIN) -> Analyte:
         """Over `base`, and with the columns' own names. Those columns get their roles."""
-        given = {key: value for key, value in spec if value != getattr(_PLAIN, key)}
-        for key, value in given.items():
+        references = {}
+        for key, value in spec:
             if isinstance(value, ColumnReference):
                 column = self.find(value.column, f"analytes.{name}.{key}")
                 self.roles[column] = "flag" if key == "flag" else "limit"
-                given[key] = value.model_copy(update={"column": column})
-        return base.model_copy(update=given)
+                references[key] = value.model_copy(update={"column": column})
+        return spec.model_copy(update=references).over(base)
 
     def build(self) -> Table:
         measured = {name: own for name in self.fields if (own := self.measured(name))}

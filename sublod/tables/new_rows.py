@@ -126,8 +126,7 @@ def _options(own: DatasetOptions, layout: Layout, names: list[str]) -> Mapping:
             )
             raise InputError("missing_column", message, field="dataset", column=flag.column)
     for name, spec in given_for.items():
-        given = {key: value for key, value in spec if value != getattr(Analyte(), key)}
-        analytes[name] = analytes.get(name, Analyte()).model_copy(update=given)
+        analytes[name] = spec.over(analytes.get(name, Analyte()))
     # As text, the response and the columns that the model does not use cannot fail the request.
     roles = dict.fromkeys(names, "identifier") | dict.fromkeys(layout.units, "covariate")
     roles |= dict.fromkeys(layout.levels, "factor")

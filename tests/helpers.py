@@ -16,7 +16,8 @@ from sublod.analyses.direct import impute_here, run_here
 from sublod.errors import InputError
 from sublod.schemas.datasets import DatasetIn, Mapping
 from sublod.schemas.jobs import OPTIONS, ImputeOptions
-from sublod.tables.export.frames import as_read, completed, stacked
+from sublod.tables.as_text import as_read
+from sublod.tables.export.frames import completed, stacked
 from sublod.tables.export.writers import write
 from sublod.tables.reading import table_from_file, table_from_json
 

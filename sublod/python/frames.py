@@ -9,8 +9,8 @@ import polars as pl
 
 from sublod.errors import InputError
 from sublod.schemas.datasets import Mapping
+from sublod.tables.as_text import cell_text
 from sublod.tables.files.formats import Source, open_file
-from sublod.tables.files.json_table import cell_text
 from sublod.tables.files.parquet import as_text
 from sublod.tables.files.sheet import Sheet, under_header
 

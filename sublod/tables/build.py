@@ -10,6 +10,7 @@ from sublod.schemas.common import Notice
 from sublod.schemas.datasets import Analyte, DatasetOptions, Interference, Mapping, Role
 from sublod.stats.arrays import Floats
 from sublod.tables import roles, suspicions
+from sublod.tables.as_text import cell_text
 from sublod.tables.cells import Cells, encode, read_cells
 from sublod.tables.censoring import (
     LOW_MARKS,
@@ -19,7 +20,6 @@ from sublod.tables.censoring import (
     habits_of,
     to_intervals,
 )
-from sublod.tables.files.json_table import cell_text
 from sublod.tables.grid import ANY_LIMITS, LIMITS, Field, Grid
 from sublod.tables.layouts.labels import meaning
 from sublod.tables.levels import tidy_levels

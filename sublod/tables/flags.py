@@ -6,7 +6,7 @@ from typing import Literal, get_args
 
 from sublod.schemas.arrangement import FlagCodes
 from sublod.schemas.datasets import Flag
-from sublod.tables.files.json_table import cell_text
+from sublod.tables.as_text import cell_text
 from sublod.tables.tokens import Kind, read_token
 
 Meaning = Literal[

@@ -11,9 +11,9 @@ from sublod.schemas.cells import ColumnReference, Limit
 from sublod.schemas.common import Notice
 from sublod.schemas.datasets import Analyte, Flag, Mapping
 from sublod.stats.arrays import Bools, Floats, Ints
+from sublod.tables.as_text import cell_text
 from sublod.tables.cells import Cells, encode
 from sublod.tables.censoring import HIGH_MARKS, LOW_MARKS, UNKNOWN, Limits
-from sublod.tables.files.json_table import cell_text
 from sublod.tables.flags import NO, REJECTED, FlagReader, Meaning, is_yes_or_no
 from sublod.tables.grid import LIMITS, Field
 from sublod.tables.table import name_list

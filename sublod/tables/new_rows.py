@@ -16,8 +16,8 @@ from sublod.schemas.datasets import (
     Interference,
     Mapping,
 )
+from sublod.tables.as_text import as_read
 from sublod.tables.build import build_table
-from sublod.tables.export.frames import as_read
 from sublod.tables.files.json_table import json_columns
 from sublod.tables.grid import Field, Grid
 from sublod.tables.levels import find_level

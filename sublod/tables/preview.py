@@ -3,7 +3,7 @@
 from sublod.errors import InputError
 from sublod.schemas.common import Problem
 from sublod.schemas.datasets import Preview
-from sublod.tables.export.frames import as_read
+from sublod.tables.as_text import as_read
 from sublod.tables.reading import Reading
 from sublod.tables.table import summarise
 

@@ -5,7 +5,8 @@ from typing import Any
 
 import polars as pl
 
-from sublod.tables.export.frames import Download, Style, as_read
+from sublod.tables.as_text import as_read
+from sublod.tables.export.frames import Download, Style
 from sublod.tables.table import Table
 
 Row = dict[str, Any]

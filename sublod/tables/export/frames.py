@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from sublod.stats.arrays import Floats
+from sublod.tables.as_text import as_read, level_texts
 from sublod.tables.filled import Imputations
 from sublod.tables.table import STATUSES, Column, NumberColumn, Table, TextColumn, status_codes
 
@@ -193,32 +194,4 @@ class _Filled:
 def _cells(column: Column, values: np.ndarray) -> pl.Series:
     if isinstance(column, NumberColumn):
         return pl.Series(values, dtype=pl.Float64, nan_to_null=True)
-    return pl.Series([None, *column.levels], dtype=pl.String).gather(values.astype(np.int64) + 1)
-
-
-def number_texts(numbers: pl.Series) -> pl.Series:
-    return numbers.cast(pl.String).str.strip_suffix(".0")
-
-
-def as_read(column: Column, rows: slice = slice(None)) -> pl.Series:
-    """A column as it came, in marks that an upload reads back."""
-    if isinstance(column, TextColumn):
-        return _cells(column, column.codes[rows])
-    lower, upper = column.lower[rows], column.upper[rows]
-    texts, places = number_texts(pl.Series(lower)), np.flatnonzero(lower < upper)
-    if not len(places):
-        return texts
-    ends = pl.DataFrame(
-        {"low": texts.gather(places), "high": number_texts(pl.Series(upper[places]))}
-    )
-    open_below, open_above = pl.col("low") == "-inf", pl.col("high") == "inf"
-    marks = (
-        pl.when(open_below & open_above)
-        .then(None)
-        .when(open_below)
-        .then(pl.format("<{}", "high"))
-        .when(open_above)
-        .then(pl.format(">{}", "low"))
-        .otherwise(pl.format("[{}; {}]", "low", "high"))
-    )
-    return texts.scatter(places, ends.select(marks).to_series())
+    return level_texts(column, values)

@@ -11,7 +11,8 @@ from polars.io.plugins import register_io_source
 
 from sublod import limits
 from sublod.errors import InputError
-from sublod.tables.export.frames import Download, number_texts
+from sublod.tables.as_text import number_texts
+from sublod.tables.export.frames import Download
 
 Format = Literal["csv", "xlsx", "parquet", "json"]
 MEDIA_TYPES: dict[Format, str] = {

@@ -9,7 +9,7 @@ from pydantic.alias_generators import to_camel
 
 from sublod.errors import InputError
 from sublod.schemas.common import Number
-from sublod.tables.files.json_table import cell_text
+from sublod.tables.as_text import cell_text
 from sublod.tables.files.observations import Observation, censoring_flag, observation_sheet
 from sublod.tables.files.sheet import Sheet
 

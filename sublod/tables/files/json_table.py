@@ -4,8 +4,8 @@ import polars as pl
 
 from sublod import limits
 from sublod.errors import InputError
-from sublod.schemas.cells import Cell, Interval
 from sublod.schemas.datasets import DatasetIn
+from sublod.tables.as_text import cell_text
 from sublod.tables.files.sheet import Sheet, under_header
 from sublod.tables.grid import require_size
 
@@ -39,14 +39,3 @@ def json_columns(dataset: DatasetIn) -> list[tuple[str, pl.Series]]:
 
 def read_json_table(dataset: DatasetIn) -> Sheet:
     return Sheet(under_header(json_columns(dataset)), framed=True)
-
-
-def cell_text(cell: Cell | None, point: str = ".") -> str:
-    """A cell as it would stand in a file, so that one parser reads both."""
-    if isinstance(cell, float):
-        return repr(cell).removesuffix(".0").replace(".", point)
-    if isinstance(cell, int):  # TRUE and FALSE too
-        return str(cell).upper()
-    if isinstance(cell, Interval):
-        return f"[{cell_text(cell.lower, point)}; {cell_text(cell.upper, point)}]"
-    return "" if cell is None else cell.strip()

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
@@ -122,6 +123,17 @@ class Encoder:
 
     def encode_response(self, table: Table) -> Response:
         return Response(*self.response.encode(table.by_name[self.response.name]))
+
+    def covariate_fills(self, table: Table, values: Floats, drawn: Bools) -> dict[str, Floats]:
+        """Each covariate's unknown cells in the input's units, from working `values` (n, q)."""
+        fills = {
+            axis.name: axis.fills(cast(NumberColumn, table.by_name[axis.name]), own, where)
+            for axis, own, where in zip(self.axes, values.T, drawn.T, strict=False)
+        }
+        return fills | {
+            each.name: np.full(table.by_name[each.name].unknown.sum(), each.commonest)
+            for each in self.factors
+        }
 
 
 def encode_axes(axes: list[Axis], table: Table, factors: Sequence[Levels] = ()) -> Covariates:

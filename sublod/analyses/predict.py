@@ -10,7 +10,6 @@ import numpy as np
 from sublod.analyses.encoding import Axis, Encoder
 from sublod.analyses.notices import about
 from sublod.analyses.provenance import provenance
-from sublod.analyses.selective import covariate_fills
 from sublod.analyses.stages import Done, Items
 from sublod.codec import pack, unpack
 from sublod.schemas.common import Notice
@@ -70,7 +69,7 @@ class Predict(Items[list[Floats], Done]):
             notices=[*self.table.notices, *self._cautions()],
             provenance=provenance(options.model_copy(update={"seed": self.model.seed}), self.table),
         )
-        fills = covariate_fills(encoder, self.table, filled, ~np.isclose(filled, self.x.fixed))
+        fills = encoder.covariate_fills(self.table, filled, ~np.isclose(filled, self.x.fixed))
         columns = [Fills(name, own[None], own) for name, own in fills.items() if len(own)]
         return Done.of(result, imputations=pack(Imputations(1, columns)))
 

@@ -64,7 +64,7 @@ class SelectiveImpute(Runner):
                 run.estimate()
                 run.impute()
             if number > 0 and number % self.spacing == 0:
-                fills = covariate_fills(self.encoder, self.table, run.values, run.chosen)
+                fills = self.encoder.covariate_fills(self.table, run.values, run.chosen)
                 kept.append(fills | self._response_fills(run.response))
         names = [c.name for c in self.learning.plan.columns if c.unknown.any()]
         columns = [self._fills(name, np.array([each[name] for each in kept])) for name in names]
@@ -109,20 +109,6 @@ class SelectiveImpute(Runner):
             provenance=provenance(options, self.table, **used),
         )
         return Done.of(result, imputations=pack(drawn.imputations))
-
-
-def covariate_fills(
-    encoder: Encoder, table: Table, values: Floats, drawn: Bools
-) -> dict[str, Floats]:
-    """Each covariate's unknown cells in the input's units, from working `values` (n, q)."""
-    fills = {
-        axis.name: axis.fills(cast(NumberColumn, table.by_name[axis.name]), own, where)
-        for axis, own, where in zip(encoder.axes, values.T, drawn.T, strict=False)
-    }
-    return fills | {
-        each.name: np.full(table.by_name[each.name].unknown.sum(), each.commonest)
-        for each in encoder.factors
-    }
 
 
 def acceptance_rates(acceptances: Sequence[Acceptance]) -> SelectiveDiagnostics:

@@ -13,6 +13,13 @@ from sublod.stats.arrays import Ints
 
 LIMITS = ("lod", "loq", "uloq")
 ANY_LIMITS = (*LIMITS, "limit")
+SIDES = (
+    "flag",
+    "detected",
+    "unit",
+    *ANY_LIMITS,
+    "limit_unit",
+)  # what a file may say beside a result
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from sublod.schemas.datasets import DatasetIn, Mapping
 from sublod.tables.build import build_table
 from sublod.tables.files.formats import Source, open_dataset, open_file
 from sublod.tables.files.sheet import Sheet
-from sublod.tables.grid import Grid
+from sublod.tables.grid import SIDES, Grid
 from sublod.tables.layouts.body import Body
 from sublod.tables.layouts.joining import join
 from sublod.tables.layouts.labels import meaning, places_of
@@ -18,7 +18,7 @@ from sublod.tables.layouts.long import Long
 from sublod.tables.layouts.presets import PRESETS
 from sublod.tables.layouts.proposal import propose
 from sublod.tables.layouts.transposed import arrange_transposed
-from sublod.tables.layouts.wide import SIDES, Wide
+from sublod.tables.layouts.wide import Wide
 from sublod.tables.table import Table, name_list
 from sublod.tables.tokens import Kind, read_token
 

@@ -9,12 +9,11 @@ from sublod.errors import InputError, cell_error
 from sublod.schemas.datasets import Mapping
 from sublod.stats.arrays import Ints
 from sublod.tables.cells import encode
-from sublod.tables.grid import ANY_LIMITS, Field, Grid, require_size
+from sublod.tables.grid import ANY_LIMITS, SIDES, Field, Grid, require_size
 from sublod.tables.layouts import naming
 from sublod.tables.layouts.body import Body
 from sublod.tables.layouts.labels import meaning
 from sublod.tables.layouts.qualifiers import detection_flags, intervals, joined_flags
-from sublod.tables.layouts.wide import SIDES
 from sublod.tables.levels import tidy_levels
 from sublod.tables.table import TextColumn, name_list
 from sublod.tables.units import read_unit, unit_in

@@ -8,9 +8,10 @@ from typing import Any
 from sublod.schemas.arrangement import Place
 from sublod.schemas.datasets import Mapping
 from sublod.tables.files.sheet import Sheet
+from sublod.tables.grid import SIDES
 from sublod.tables.layouts.body import Body
 from sublod.tables.layouts.labels import places_of, squashed
-from sublod.tables.layouts.wide import SIDES, with_stem
+from sublod.tables.layouts.wide import with_stem
 
 
 @dataclass(frozen=True)

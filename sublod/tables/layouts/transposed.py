@@ -6,11 +6,11 @@ import polars as pl
 from sublod import limits
 from sublod.schemas.datasets import Mapping
 from sublod.tables.files.sheet import Sheet, frame_of
-from sublod.tables.grid import Grid, require_size
+from sublod.tables.grid import SIDES, Grid, require_size
 from sublod.tables.layouts import naming
 from sublod.tables.layouts.body import Body
 from sublod.tables.layouts.labels import meaning
-from sublod.tables.layouts.wide import SIDES, Wide
+from sublod.tables.layouts.wide import Wide
 from sublod.tables.tokens import Kind, read_token
 
 _HEADER_ROWS = 12  # that may describe the samples, above the header

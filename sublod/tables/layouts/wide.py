@@ -13,15 +13,13 @@ from sublod.schemas.arrangement import Place
 from sublod.schemas.datasets import Mapping, Role
 from sublod.stats.arrays import Ints
 from sublod.tables.files.header import is_result
-from sublod.tables.grid import ANY_LIMITS, Field, Grid
+from sublod.tables.grid import ANY_LIMITS, SIDES, Field, Grid
 from sublod.tables.layouts import naming
 from sublod.tables.layouts.body import Body
 from sublod.tables.layouts.labels import meaning, places_of, without_bracket
 from sublod.tables.layouts.qualifiers import detection_flags, intervals, joined_flags
 from sublod.tables.table import name_list
 from sublod.tables.units import is_unit, unit_in, unwrapped
-
-SIDES = ("flag", "detected", "unit", *ANY_LIMITS, "limit_unit")
 
 
 def stems(names: Sequence[str]) -> dict[str, int]:

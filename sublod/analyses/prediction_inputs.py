@@ -7,15 +7,15 @@ from sublod.errors import InputError
 from sublod.schemas.datasets import DatasetIn
 from sublod.schemas.jobs import PredictOptions
 from sublod.tables.new_rows import new_rows
-from sublod.tables.table import Layout, Table
+from sublod.tables.table import Table, TrainedColumns
 
 
 def prediction_inputs(
     request: PredictOptions, rows: Table | DatasetIn, load: Load
 ) -> dict[str, bytes]:
-    layout = unpack(Layout, load(request.model, "layout"))
-    _require_confidence(request.confidence, layout.calibrated_on)
-    return table_inputs(request, new_rows(rows, layout))
+    trained = unpack(TrainedColumns, load(request.model, "layout"))
+    _require_confidence(request.confidence, trained.calibrated_on)
+    return table_inputs(request, new_rows(rows, trained))
 
 
 def _require_confidence(confidence: float, calibrated_on: int) -> None:

@@ -26,7 +26,7 @@ from sublod.stats.prediction.intervals import calibrate
 from sublod.stats.prediction.predictor import Part, fit_panel, member_predictions, plausible
 from sublod.stats.selective.predictor import SelectivePredictor, train_selective
 from sublod.stats.selective.settings import IMPUTATIONS, Variant, tree_seconds
-from sublod.tables.table import Layout, NumberColumn, Table, TextColumn
+from sublod.tables.table import NumberColumn, Table, TextColumn, TrainedColumns
 
 _VARIANTS: tuple[str, ...] = get_args(Variant)
 _ALL_ROWS = FOLDS  # the fold that holds nothing out
@@ -145,7 +145,7 @@ class Train(Runner):
         )
 
         covariates = self.learning.covariates
-        layout = Layout(
+        trained = TrainedColumns(
             reading=self.table.reading,
             response=self.learning.response.name,
             units={c.name: c.unit for c in covariates if isinstance(c, NumberColumn)},
@@ -162,7 +162,7 @@ class Train(Runner):
         coding = self.data.encoder.response
         result = TrainResult(
             method=names[0] if len(names) == 1 else "blend",
-            response=layout.response,
+            response=trained.response,
             classes=coding.labels if isinstance(coding, Levels) else None,
             columns=[column.name for column in covariates],
             held_out_mse=error * self.data.unit**2,
@@ -181,7 +181,7 @@ class Train(Runner):
                 self.options, self.table, m=self.m, scales=self.data.encoder.scales
             ),
         )
-        return Done.of(result, model=pack(model), layout=pack(layout))
+        return Done.of(result, model=pack(model), layout=pack(trained))
 
     def _candidates(self, contest: Contest) -> Iterator[CandidateResult]:
         for name, (error, rows) in sorted(contest.errors().items(), key=lambda item: item[1]):

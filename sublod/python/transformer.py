@@ -18,7 +18,7 @@ from sublod.tables.build import build_table
 from sublod.tables.filled import complete
 from sublod.tables.grid import Field, Grid
 from sublod.tables.new_rows import rows_like
-from sublod.tables.table import Layout, NumberColumn
+from sublod.tables.table import NumberColumn, TrainedColumns
 
 
 class CensoredImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -63,8 +63,8 @@ class CensoredImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  #
                 "too_few_rows", "It needs a column of numbers, and more than 1 sample."
             )
         units, habits = {c.name: c.unit for c in columns}, {c.name: c.habits for c in columns}
-        self.layout_, self.axes_ = (
-            Layout(table.reading, "", units, habits, {}, 0),
+        self.trained_columns_, self.axes_ = (
+            TrainedColumns(table.reading, "", units, habits, {}, 0),
             fit_axes(columns),
         )
         self.fills_ = fit_normal_fills(encode_axes(self.axes_, table))
@@ -73,7 +73,7 @@ class CensoredImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  #
     def transform(self, X: Any) -> Any:
         """A frame gives a frame of its kind, and an array an array."""
         check_is_fitted(self)
-        table = rows_like(self._grid(X, reset=False), DatasetOptions(), self.layout_)
+        table = rows_like(self._grid(X, reset=False), DatasetOptions(), self.trained_columns_)
         working, filled = self.fills_.fill(encode_axes(self.axes_, table)), {}
         for axis, values in zip(self.axes_, working.T, strict=True):
             column = table.by_name[axis.name]

@@ -24,10 +24,10 @@ from sublod.tables.levels import find_level
 from sublod.tables.reading import table_from_json
 from sublod.tables.table import (
     Column,
-    Layout,
     NumberColumn,
     Table,
     TextColumn,
+    TrainedColumns,
     match_name,
     name_list,
     resolve_name,
@@ -35,50 +35,50 @@ from sublod.tables.table import (
 from sublod.tables.units import read_unit, shifted
 
 
-def new_rows(rows: Table | DatasetIn, layout: Layout) -> Table:
+def new_rows(rows: Table | DatasetIn, trained: TrainedColumns) -> Table:
     """The columns take the model's names and levels. The rows' own options come before its."""
     own: DatasetOptions
     if isinstance(rows, DatasetIn) and rows.model_fields_set & {*Arrangement.model_fields}:
         rows = table_from_json(rows)
     if isinstance(rows, Table):
-        _require_independent(rows, layout)
-        rows = _in_trained_units(rows, layout)
+        _require_independent(rows, trained)
+        rows = _in_trained_units(rows, trained)
         grid, own = _grid_of(rows), rows.reading.model_copy(update={"decimal": "."})
     else:
-        own = rows = rows.model_copy(update={"decimal": rows.decimal or layout.reading.decimal})
+        own = rows = rows.model_copy(update={"decimal": rows.decimal or trained.reading.decimal})
         grid = Grid([Field(*column) for column in json_columns(rows)])
-    table, notices = rows_like(grid, own, layout), rows.notices if isinstance(rows, Table) else []
+    table, notices = rows_like(grid, own, trained), rows.notices if isinstance(rows, Table) else []
     return Table(table.columns, notices + [each for each in table.notices if each not in notices])
 
 
-def rows_like(grid: Grid, own: DatasetOptions, layout: Layout) -> Table:
-    wanted = [*layout.units, *layout.levels]
+def rows_like(grid: Grid, own: DatasetOptions, trained: TrainedColumns) -> Table:
+    wanted = [*trained.units, *trained.levels]
     found = {match: name for name in reversed(wanted) if (match := match_name(name, grid.names))}
     if absent := [name for name in wanted if name not in found.values()]:
         message = f"The model needs {name_list(absent)}. A cell may be null if it is missing."
         raise InputError("missing_column", message, field="dataset", column=absent[0])
     grid = replace(grid, fields=[replace(f, name=found.get(f.name, f.name)) for f in grid.fields])
     grid.require_sound()
-    table = build_table(grid, _options(own, layout, grid.names), layout.habits)
-    return Table([_as_trained(column, layout) for column in table.columns], table.notices)
+    table = build_table(grid, _options(own, trained, grid.names), trained.habits)
+    return Table([_as_trained(column, trained) for column in table.columns], table.notices)
 
 
-def _require_independent(rows: Table, layout: Layout) -> None:
+def _require_independent(rows: Table, trained: TrainedColumns) -> None:
     """A stored table's limits were fixed at its upload, and cannot be worked out again."""
     interference = rows.reading.interference
     if any(notice.code == "delta_estimated" for notice in rows.notices):
-        trained = layout.reading.interference
+        before = trained.reading.interference
         message = "Its delta was estimated, so each row depends on the others. Upload it with delta"
-        message += f" {trained.delta!r}." if trained else "."
+        message += f" {before.delta!r}." if before else "."
         raise InputError("delta_not_estimable", message, field="dataset")
-    if interference and match_name(layout.response, interference.columns):
-        message = f"{layout.response} raised its limits. Upload it without that interference."
+    if interference and match_name(trained.response, interference.columns):
+        message = f"{trained.response} raised its limits. Upload it without that interference."
         raise InputError("response_interferes", message, field="dataset")
 
 
-def _in_trained_units(rows: Table, layout: Layout) -> Table:
+def _in_trained_units(rows: Table, trained: TrainedColumns) -> Table:
     columns, analytes = dict(rows.by_name), dict(rows.reading.analytes)
-    for name, unit in layout.units.items():
+    for name, unit in trained.units.items():
         column = columns.get(match_name(name, columns) or "")
         if unit and isinstance(column, NumberColumn) and column.unit and column.unit != unit:
             given, wanted = read_unit(column.unit), read_unit(unit)
@@ -107,19 +107,19 @@ def _grid_of(table: Table) -> Grid:
     return Grid([Field(*column) for column in zip(table.by_name, cells, strict=True)])
 
 
-def _options(own: DatasetOptions, layout: Layout, names: list[str]) -> Mapping:
-    trained, response = layout.reading, match_name(layout.response, names)
+def _options(own: DatasetOptions, trained: TrainedColumns, names: list[str]) -> Mapping:
+    reading, response = trained.reading, match_name(trained.response, names)
     analytes = {
-        name: _within(trained.analytes[name], names)
-        for name in layout.units
-        if name in trained.analytes
+        name: _within(reading.analytes[name], names)
+        for name in trained.units
+        if name in reading.analytes
     }
-    given_for = dict.fromkeys(layout.units, own.analytes["*"]) if "*" in own.analytes else {}
+    given_for = dict.fromkeys(trained.units, own.analytes["*"]) if "*" in own.analytes else {}
     given_for |= {
         resolve_name(n, names, "analytes"): s for n, s in own.analytes.items() if n != "*"
     }
     for name in analytes.keys() - given_for.keys():
-        if (flag := trained.analytes[name].flag) and not analytes[name].flag:
+        if (flag := reading.analytes[name].flag) and not analytes[name].flag:
             message = (
                 f"The model needs {flag.column!r}, which flags {name!r}. If the cells carry their "
                 "own marks instead, list that column under analytes."
@@ -128,17 +128,17 @@ def _options(own: DatasetOptions, layout: Layout, names: list[str]) -> Mapping:
     for name, spec in given_for.items():
         analytes[name] = spec.over(analytes.get(name, Analyte()))
     # As text, the response and the columns that the model does not use cannot fail the request.
-    roles = dict.fromkeys(names, "identifier") | dict.fromkeys(layout.units, "covariate")
-    roles |= dict.fromkeys(layout.levels, "factor")
+    roles = dict.fromkeys(names, "identifier") | dict.fromkeys(trained.units, "covariate")
+    roles |= dict.fromkeys(trained.levels, "factor")
     analytes.pop(response or "", None)
-    interference = _interference(own.interference, trained.interference, set(names) - {response})
+    interference = _interference(own.interference, reading.interference, set(names) - {response})
     limited = {*analytes, *(interference.columns if interference else [])}
     return Mapping(
         analytes=analytes,
         interference=interference,
-        blank=own.blank or trained.blank or "missing",
-        missing_codes=[*own.missing_codes, *trained.missing_codes],
-        negatives=own.negatives if "negatives" in own.model_fields_set else trained.negatives,
+        blank=own.blank or reading.blank or "missing",
+        missing_codes=[*own.missing_codes, *reading.missing_codes],
+        negatives=own.negatives if "negatives" in own.model_fields_set else reading.negatives,
         decimal=own.decimal,
         roles={name: role for name, role in roles.items() if name not in limited},
     )
@@ -167,17 +167,17 @@ def _interference(
     return Interference(delta=delta, columns=columns)
 
 
-def _as_trained(column: Column, layout: Layout) -> Column:
+def _as_trained(column: Column, trained: TrainedColumns) -> Column:
     name = column.name
-    if isinstance(column, TextColumn) and name in layout.levels:
-        levels = layout.levels[name]
+    if isinstance(column, TextColumn) and name in trained.levels:
+        levels = trained.levels[name]
         places = [find_level(level, levels) for level in column.levels]
         if None in places:
             code = places.index(None)
             problem = f"the model knows {name_list(levels)}, and not {column.levels[code]!r}."
             raise cell_error("unknown_level", name, int((column.codes == code).argmax()), problem)
         return replace(column, codes=np.array([*places, -1])[column.codes], levels=levels)
-    unit = layout.units.get(name)
+    unit = trained.units.get(name)
     if isinstance(column, NumberColumn) and unit and (column.unit or unit) != unit:
         raise _different_unit(column, unit)
     return column

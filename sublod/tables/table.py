@@ -102,7 +102,7 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Layout:
+class TrainedColumns:
     """What a stored model asks of new rows."""
 
     reading: DatasetOptions

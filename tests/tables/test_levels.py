@@ -4,7 +4,7 @@ from sublod.errors import InputError
 from sublod.schemas.datasets import DatasetIn, DatasetOptions
 from sublod.tables.levels import find_level
 from sublod.tables.new_rows import new_rows
-from sublod.tables.table import Layout
+from sublod.tables.table import TrainedColumns
 
 
 @pytest.mark.parametrize(
@@ -30,7 +30,7 @@ def test_a_number_may_be_respelt_and_a_label_may_not(text, levels, place):
 
 
 def test_a_new_row_with_a_padded_label_is_refused():
-    trained = Layout(DatasetOptions(), "y", {}, {}, {"site": ["6", "7"]}, 10)
+    trained = TrainedColumns(DatasetOptions(), "y", {}, {}, {"site": ["6", "7"]}, 10)
     rows = new_rows(DatasetIn(columns={"site": ["7.0", 6]}), trained)
     assert rows.columns[0].codes.tolist() == [1, 0]
     with pytest.raises(InputError, match=r"Row 2 of 'site'.*not '007'"):

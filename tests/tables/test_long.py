@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sublod.errors import InputError
 from sublod.schemas.datasets import DatasetOptions
 from sublod.tables.new_rows import new_rows
-from sublod.tables.table import Layout
+from sublod.tables.table import TrainedColumns
 from tests.helpers import cells, notices, read, refusal
 
 EXPECTED = {"Pb": ["<0.5", "1.2"], "Zn": ["7", "<2"]}
@@ -113,11 +113,11 @@ def test_options_for_all_analytes_leave_covariates_alone():
 
 
 def test_new_rows_for_a_model_are_converted_to_its_units():
-    layout = Layout(DatasetOptions(), "y", {"Pb": "ug/L"}, {}, {}, 10)
+    trained = TrainedColumns(DatasetOptions(), "y", {"Pb": "ug/L"}, {}, {}, 10)
     text = "Sample,Analyte,Result,Unit\na,Pb,0.006,{0}\nb,Pb,<0.001,{0}"
-    assert cells(new_rows(read(text.format("mg/L")), layout), "Pb") == ["6", "<1"]
+    assert cells(new_rows(read(text.format("mg/L")), trained), "Pb") == ["6", "<1"]
     with pytest.raises(InputError, match="nmol/L"):
-        new_rows(read(text.format("nmol/L")), layout)
+        new_rows(read(text.format("nmol/L")), trained)
 
 
 def test_a_result_that_is_absent_is_missing_even_where_blanks_are_nondetects():

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.designs import as_csv, below_quantile
-from sublod.analyses.direct import impute_here
+from benchmarks.direct import impute_here
 from sublod.schemas.jobs import ImputeOptions
 from sublod.stats.arrays import Floats
 from sublod.tables.reading import table_from_file

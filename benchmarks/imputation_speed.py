@@ -9,8 +9,8 @@ import httpx
 import numpy as np
 
 from benchmarks.designs import Columns, as_csv, bivariate, gaussian_table
+from benchmarks.direct import impute_here
 from benchmarks.timing import job, one_core_service, peer, seconds
-from sublod.analyses.direct import impute_here
 from sublod.schemas.jobs import ImputeOptions
 from sublod.tables.reading import table_from_file
 

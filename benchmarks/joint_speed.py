@@ -8,9 +8,9 @@ from functools import partial
 import numpy as np
 
 from benchmarks.designs import as_csv, gaussian_table
+from benchmarks.direct import impute_here
 from benchmarks.imputation_speed import upload
 from benchmarks.timing import job, one_core_service, peer, seconds
-from sublod.analyses.direct import impute_here
 from sublod.analyses.impute import Impute
 from sublod.schemas.jobs import ImputeOptions
 from sublod.stats.imputation.variables import Stretch

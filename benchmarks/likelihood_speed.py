@@ -16,8 +16,8 @@ from benchmarks.designs import (
     gaussian_table,
     reported,
 )
+from benchmarks.direct import run_here
 from benchmarks.timing import job, one_core_service, peer, seconds
-from sublod.analyses.direct import run_here
 from sublod.analyses.selection import select_fit
 from sublod.schemas.jobs import OPTIONS, FitOptions
 from sublod.stats.likelihood.linear import LinearFit

@@ -11,7 +11,7 @@ from multiprocessing import get_context
 import numpy as np
 from sklearn.ensemble import RandomForestRegressor
 
-from sublod.analyses.direct import predict_here, run_here
+from benchmarks.direct import predict_here, run_here
 from sublod.examples.simulators import Simulation, bumps, radio
 from sublod.schemas.datasets import DatasetIn
 from sublod.schemas.jobs import TrainOptions

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.direct import impute_here
 from benchmarks.timing import peer, seconds
-from sublod.analyses.direct import impute_here
 from sublod.analyses.impute import Impute
 from sublod.analyses.model import ImputationModel
 from sublod.schemas.datasets import Mapping

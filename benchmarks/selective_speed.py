@@ -10,10 +10,10 @@ import httpx
 import numpy as np
 from sklearn.ensemble import RandomForestRegressor
 
+from benchmarks.direct import run_here
 from benchmarks.literal import algorithm_4
 from benchmarks.selective_table import covariates, response
 from benchmarks.timing import job, one_core_service, seconds
-from sublod.analyses.direct import run_here
 from sublod.examples.simulators import radio
 from sublod.schemas.datasets import DatasetIn
 from sublod.schemas.jobs import ImputeOptions

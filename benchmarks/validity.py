@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from benchmarks.designs import DESIGNS, Columns, as_csv
+from benchmarks.direct import run_here
 from benchmarks.studies import STUDIES
-from sublod.analyses.direct import run_here
 from sublod.schemas.jobs import OPTIONS
 from sublod.tables.reading import table_from_file
 

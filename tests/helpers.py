@@ -12,7 +12,7 @@ import pytest
 
 from benchmarks import services
 from benchmarks.designs import as_csv, gaussian_table
-from sublod.analyses.direct import impute_here, run_here
+from benchmarks.direct import impute_here, run_here
 from sublod.errors import InputError
 from sublod.schemas.datasets import DatasetIn, Mapping
 from sublod.schemas.jobs import OPTIONS, ImputeOptions

@@ -6,8 +6,8 @@ import pytest
 from sklearn.ensemble import RandomForestRegressor
 
 from benchmarks.designs import below_quantile, reported
+from benchmarks.direct import predict_here, run_here
 from benchmarks.prediction import forest_predictions
-from sublod.analyses.direct import predict_here, run_here
 from sublod.errors import InputError
 from sublod.examples.simulators import bumps, radio
 from sublod.schemas.datasets import DatasetIn

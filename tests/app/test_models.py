@@ -2,7 +2,7 @@ import json
 
 import numpy as np
 
-from sublod.analyses.direct import run_here
+from benchmarks.direct import run_here
 from sublod.examples.simulators import bumps
 from sublod.schemas.datasets import DatasetIn
 from sublod.schemas.jobs import TrainOptions

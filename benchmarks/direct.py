@@ -1,4 +1,4 @@
-"""A job in the calling process, by the code and the checks that the service uses."""
+"""Jobs on a table that is already read, so that a benchmark or a test meets the job alone."""
 
 from collections.abc import Mapping
 

@@ -104,10 +104,20 @@ def read_cells(fields: Sequence[Field], decimal: str | None, typed: bool) -> lis
 
 def encode(text: pl.Series) -> tuple[Ints, list[str]]:
     """Codes into the different texts, which are in order of first appearance."""
-    levels = text.unique(maintain_order=True)
+    levels = text if _surely_distinct(text) else text.unique(maintain_order=True)
     if len(levels) == len(text):
         return np.arange(len(text)), levels.to_list()
+    if len(levels) == 1:
+        return np.zeros(len(text), dtype=np.int64), levels.to_list()
     return text.cast(pl.Enum(levels)).to_physical().to_numpy().astype(np.int64), levels.to_list()
+
+
+def _surely_distinct(text: pl.Series) -> bool:
+    """For a long column of ids, sorting hashes is many times quicker than collecting the texts."""
+    if len(text) <= _AT_ONCE or not _sample(text).is_unique().all():
+        return False
+    hashes = np.sort(text.hash().to_numpy())
+    return bool((hashes[1:] != hashes[:-1]).all())
 
 
 class _Tokens(NamedTuple):

@@ -67,8 +67,8 @@ def _sample(survey: Survey, taken: dict[str, list[int]]) -> list[int]:
     body, n = survey.body, len(survey.body.rows)
     filled = body.sheet.filled[:, body.rows].sum(axis=1)
     named = sorted(survey.meaning("sample"), key=lambda place: -filled[place])
-    repeating = [place for place in named if body.column(place).n_unique() < n]
-    named = repeating or named  # an id in each row is the result's, if another column groups them
+    if len(named) > 1:  # an id in each row is the result's, if another column groups them
+        named = [place for place in named if body.column(place).n_unique() < n] or named
     keys = [place for place in (*named, *survey.meaning("occasion", "kind")) if filled[place]]
     used = {place for places in taken.values() for place in places}
     free = [p for p, own in enumerate(survey.meanings) if not own and p not in used and filled[p]]

@@ -15,7 +15,7 @@ from sublod.errors import InputError, NotFoundError
 from sublod.schemas.jobs import TABLES
 from sublod.schemas.learning import PredictResult, SelectiveResult, TrainResult
 from sublod.schemas.likelihood import CorrelateResult, DescribeResult, FitResult
-from sublod.schemas.results import ImputeResult, PoolResult
+from sublod.schemas.results import ImputeResult, PooledResult, PoolResult
 from sublod.stats.arrays import Floats
 from sublod.tables.export import frames
 from sublod.tables.export.estimates import estimates
@@ -44,6 +44,11 @@ def read_result(text: bytes) -> Any:
     return (SelectiveResult if is_selective else _RESULTS[fields["kind"]]).model_validate(fields)
 
 
+def confidence_of(result: AnyResult) -> float:
+    """An impute or pool job has a level for each question, and none of its own."""
+    return float(result.provenance.settings.get("confidence", 0.95))
+
+
 class Finished:
     def __init__(self, kind: str, id: str, load: Load) -> None:
         self.kind, self.id, self.load = kind, id, load
@@ -66,7 +71,9 @@ class Finished:
         return None
 
     def imputations(self, analysis: int = 0) -> Imputations:
-        sets = stored_sets(self.json) if analysis else [0]
+        sets = (
+            stored_sets(self.result) if analysis and isinstance(self.result, PooledResult) else [0]
+        )
         if not 0 <= analysis < len(sets):
             raise NotFoundError(f"The job has {len(sets)} analyses, from 0.", "no_imputations")
         return unpack(Imputations, self.load(self.id, set_name(sets[analysis])))

@@ -1,6 +1,6 @@
 """A dataset as it was understood. Every measurement is an interval."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -10,6 +10,8 @@ from sublod.errors import InputError
 from sublod.schemas.common import Notice
 from sublod.schemas.datasets import ColumnSummary, DatasetOptions, Role, ScaleChoice
 from sublod.stats.arrays import Bools, Floats, Ints
+
+STATUSES = ("detected", "interval", "nondetect", "over_range", "missing")
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,11 @@ class NumberColumn:
     def censored(self) -> Bools:
         return self.unknown & ~self.missing
 
+    @property
+    def pinned(self) -> Bools:
+        """Detected, or between two limits."""
+        return np.isfinite(self.lower) & np.isfinite(self.upper)
+
     @cached_property
     def is_censored(self) -> bool:
         return self.lower is not self.upper and bool(self.censored.any())
@@ -71,6 +78,10 @@ class TextColumn:
     def unknown(self) -> Bools:
         return self.codes < 0
 
+    @property
+    def missing(self) -> Bools:
+        return self.unknown
+
 
 Column = NumberColumn | TextColumn
 
@@ -91,7 +102,7 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Layout:
+class TrainedColumns:
     """What a stored model asks of new rows."""
 
     reading: DatasetOptions
@@ -100,6 +111,11 @@ class Layout:
     habits: dict[str, Habits]  # of each numeric covariate
     levels: dict[str, list[str]]  # of each factor
     calibrated_on: int  # held-out rows
+
+
+def width_of(columns: Iterable[Column]) -> int:
+    """In a model, where each level of a factor takes a column."""
+    return sum(len(each.levels) if isinstance(each, TextColumn) else 1 for each in columns)
 
 
 def match_name(name: str, names: Collection[str]) -> str | None:
@@ -126,6 +142,11 @@ def resolve_names(names: str | list[str] | None, table: Table, field: str) -> li
 def name_list(names: Collection[str], most: int = 12) -> str:
     shown = ", ".join(repr(name) for name in list(names)[:most])
     return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
+
+
+def status_codes(lower: Floats, upper: Floats) -> Ints:
+    """Each cell's place in STATUSES."""
+    return np.asarray((lower < upper).astype(np.int64) + np.isinf(lower) + 2 * np.isinf(upper))
 
 
 def summarise(column: Column) -> ColumnSummary:

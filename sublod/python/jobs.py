@@ -77,8 +77,12 @@ def with_analyses(formula: Formulas, family: str | None, options: dict[str, Any]
     analyses = [{"formula": each} | ({"family": family} if family else {}) for each in formulas]
     rest["analyses"] = [*analyses, *rest.get("analyses", ())]
     if (confidence := rest.pop("confidence", None)) is not None:
-        shared = {"confidence": confidence}
-        for key in ("analyses", "panels", "derived"):
+        shared, keys = {"confidence": confidence}, ("analyses", "panels", "derived")
+        if not any(map(rest.get, keys)):
+            raise InputError(
+                "invalid_request", "confidence belongs to an analysis, and none is given."
+            )
+        for key in keys:
             if isinstance(entries := rest.get(key), list | tuple):
                 rest[key] = [shared | each if isinstance(each, dict) else each for each in entries]
     return rest

@@ -17,6 +17,8 @@ R_HAT_BELOW = 1.05
 ESS_ABOVE = 100.0
 
 _MARGIN = 1.4  # on the sweeps that would just do, as their autocorrelation is only estimated
+_GROWTH = 3  # at most, from round to round: short chains often overstate their autocorrelation
+_FAR_APART = 1.3  # an R-hat
 _MOST_SWEEPS = 10_000  # per chain, after the burn-in
 _MOST_FILLS = 30_000_000  # unless the user asks for more
 _BATCH_SECONDS = 0.1  # between progress reports
@@ -64,14 +66,14 @@ def next_round(
 ) -> tuple[list[Stretch], bool] | None:
     """What to run after sweeps that have not mixed, and whether those count as burn-in.
 
-    They do if they were far too few, and may so still show the start. None at the limit.
+    They do if the chains are far apart, and so may still show their starts. None at the limit.
     """
     time, done = mixing.correlation_time, mixing.draws
     limit = min(_MOST_SWEEPS * min(m, CHAINS), pace.most_seconds / pace.sweep_seconds)
-    wanted = min(max(_MARGIN * ESS_ABOVE * time, 1.5 * done), limit)
-    afresh = wanted > 4 * done
-    room = limit - done * (not afresh)
-    sweeps = min(max(wanted - done * (not afresh), 2 * time * m), room)
+    afresh = mixing.worst_r_hat > _FAR_APART and _GROWTH * done < limit
+    counted = 0 if afresh else done
+    wanted = max(_MARGIN * ESS_ABOVE * time - counted, done / 2, 2 * time * m)
+    sweeps = min(wanted, _GROWTH * done, limit - counted)
     if sweeps < max(done / 4, m * min(spacing, 2 * time)):
         return None
     return share_out(m, math.ceil(sweeps / m)), afresh

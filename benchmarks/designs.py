@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.stats import norm
+from scipy.stats import lognorm, norm
 
 from sublod.stats.arrays import Floats
 
@@ -192,7 +192,12 @@ DESIGNS |= {
     "describe-50-rows": Design(
         partial(panel, rows=50, columns=1),
         "",
-        {f"{method} mean": float(np.exp(0.5)) for method in ("mle", "kaplan_meier", "ros")},
+        {
+            f"{method} {figure}": float(truth)
+            for figure, truth in (("mean", lognorm.mean(1)), ("sd", lognorm.std(1)))
+            for method in ("mle", "kaplan_meier", "ros")
+        }
+        | {"ros median": 1.0},
         kind="describe",
     ),
 }

@@ -6,8 +6,9 @@ A design may name its method, as in near-copy:joint, or the substitute, as in cu
 import json
 import sys
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
+from functools import partial, reduce
 from multiprocessing import get_context
+from operator import getitem
 from typing import Any
 
 import numpy as np
@@ -58,9 +59,7 @@ def simulate(name: str, run: int) -> tuple[dict[str, Any], bool]:
         return {f"{p['x']}, {p['y']}": p for p in pairs}, not any(p["error"] for p in pairs)
     if design.kind == "describe":
         (summary,) = result["summaries"]
-        return {
-            f"{name} mean": summary[name]["mean"] for name in ("mle", "kaplan_meier", "ros")
-        }, True
+        return {term: reduce(getitem, term.split(), summary) for term in design.truth}, True
     if design.kind == "fit":
         return {row["term"]: row for row in result["coefficients"]}, result["converged"]
     rows = {row["term"]: row for each in result["analyses"] for row in each["pooled"]}

@@ -47,7 +47,7 @@ class Describe(Items[list[AnalyteSummary], Done]):
         self.columns, self.groups = select_description(options, table)
         self.levels = np.array([0.5, *options.quantiles])
         self.n_items = len(self.columns)
-        self.item_seconds = 5e-3 * len(self.groups) + 1e-4 * table.n_rows
+        self.item_seconds = 2e-3 * len(self.groups) + 2e-6 * table.n_rows
 
     def item(self, index: int) -> list[AnalyteSummary]:
         whole = self.columns[index]
@@ -58,9 +58,9 @@ class Describe(Items[list[AnalyteSummary], Done]):
         if whole.scale == "auto" and positive:
             gains = (f["identity"].log_likelihood - f["log"].log_likelihood for f in fits if f)
             scale = "identity" if sum(gains) > CLEAR else "log"
-        rng = np.random.default_rng([self.options.seed or 0, index])
+        lowest = 0.0 if floor or scale == "log" else -math.inf
         return [
-            self._summary(part, group, own, scale, 0.0 if floor else -math.inf, rng)
+            self._summary(part, group, own, scale, lowest)
             for part, (group, _), own in zip(parts, self.groups, fits, strict=True)
         ]
 
@@ -71,7 +71,6 @@ class Describe(Items[list[AnalyteSummary], Done]):
         fits: dict[Scale, Marginal],
         scale: Scale,
         floor: float,
-        rng: np.random.Generator,
     ) -> AnalyteSummary:
         counts, present = summarise(part), ~part.missing
         n, asked = int(present.sum()), (self.levels, self.options.confidence)
@@ -88,10 +87,10 @@ class Describe(Items[list[AnalyteSummary], Done]):
             mle = on_scale(lambda s: parametric_summary(fits[s], s == "log", *asked))
         if n and (sample := one_sided(part.lower[present], part.upper[present])):
             bound = f"{'<' if sample.sign > 0 else '>'}{unplaced_limit(sample):.15g}"
-            kaplan_meier = self._method(kaplan_meier_summary(sample, *asked, rng), bound)
+            kaplan_meier = self._method(kaplan_meier_summary(sample, floor, *asked), bound)
             if sample.detected.sum() >= _FEWEST_DETECTS:
                 line = self.options.ros_constant, floor
-                ros = on_scale(lambda s: ros_summary(sample, s == "log", *line, *asked, rng))
+                ros = on_scale(lambda s: ros_summary(sample, s == "log", *line, *asked))
         return AnalyteSummary(
             analyte=part.name,
             group=group,
@@ -162,7 +161,8 @@ def _figure(row: Floats, bound: str | None = None) -> Figure:
 
 def _limits(part: NumberColumn) -> list[LimitCount]:
     ends = np.stack([part.lower, part.upper], axis=1)[part.censored]
-    distinct, counts = np.unique(ends, axis=0, return_counts=True)
+    pairs, counts = np.unique(ends.view(complex), return_counts=True)  # far quicker than by axis
+    distinct = pairs.view(float).reshape(-1, 2)
     commonest = np.sort(np.argsort(-counts, kind="stable")[:_MOST_LIMITS])
     return [
         LimitCount(lower=_finite(lower), upper=_finite(upper), n=count)

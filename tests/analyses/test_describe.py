@@ -5,6 +5,8 @@ from hypothesis import strategies as st
 from scipy import optimize, stats
 
 from benchmarks.designs import reported
+from sublod.stats.summaries.one_sided import one_sided
+from sublod.stats.summaries.ros import ros_summary
 from tests.helpers import codes, make_table, run
 
 METHODS = ("mle", "kaplan_meier", "ros")
@@ -62,8 +64,9 @@ def test_with_nothing_censored_the_figures_are_the_plain_ones(rng):
     )
 
 
-def test_the_limits_of_the_mean_lie_on_its_profile_likelihood(rng):
-    x = rng.lognormal(size=20)
+@pytest.mark.parametrize("n", [20, 300, 20_000])
+def test_the_limits_of_the_mean_lie_on_its_profile_likelihood(rng, n):
+    x = rng.lognormal(size=n)
     mle = describe(reported(x, 0.7))["mle"]
 
     def profile(mean):
@@ -148,9 +151,30 @@ def test_a_geometric_mean_is_given_on_the_identity_scale_too(rng):
     assert means == pytest.approx([stats.gmean(x)] * 3, rel=0.02)
 
 
-def test_resamples_with_no_line_give_ros_no_quantile():
-    """Over a tenth of them hold under two different detects, and so no figure has an interval."""
-    ros = describe(["<1"] * 3 + [2, 3, 9] + ["<20"] * 2, quantiles=[0.05])["ros"]
-    assert ros["mean"]["ci_high"] is None
-    assert ros["quantiles"][0]["ci_high"] is None
-    assert ros["quantiles"][0]["estimate"] < 1
+@pytest.mark.parametrize("side", [1, -1])
+def test_the_errors_of_ros_are_those_of_a_bootstrap(rng, side):
+    x, limit = rng.lognormal(0, 0.5, 400), rng.choice([0.6, 0.9, 1.3], 400)
+    lower, upper = np.sort(
+        side * np.array([np.where(x < limit, -np.inf, x), np.maximum(x, limit)]), 0
+    )
+
+    def ros(rows):
+        sample = one_sided(lower[rows], upper[rows])
+        summary = ros_summary(sample, side > 0, 0.375, -np.inf, np.array([0.1, 0.9]), 0.95)
+        return np.vstack([summary.moments[:2], summary.quantiles])
+
+    spread = np.std([ros(rng.integers(400, size=400))[:, 0] for _ in range(600)], axis=0)
+    widths = np.ptp(ros(slice(None))[:, 1:], axis=1) / (2 * 1.96)
+    assert widths[0] == pytest.approx(spread[0], rel=0.08)
+    assert widths[1:] == pytest.approx(spread[1:], rel=0.25)
+
+
+def test_kaplan_meier_intervals_cover_wherever_the_unplaced_results_lie(rng):
+    x = rng.uniform(0, 10, 2000)
+    km = describe(reported(x, 6))["kaplan_meier"]
+    assert km["mean"]["ci_low"] < (x * (x > 6)).mean() < 5 < km["mean"]["estimate"]
+    assert km["sd"]["estimate"] < x.std() < km["sd"]["ci_high"]
+    assert km["geometric_mean"]["ci_low"] is None
+    over = describe([">6" if value > 6 else value for value in x])["kaplan_meier"]
+    assert (over["mean"]["ci_high"], over["ucl95"], over["sd"]["ci_high"]) == (None, None, None)
+    assert describe(reported(x - 8, -2))["kaplan_meier"]["mean"]["ci_low"] is None

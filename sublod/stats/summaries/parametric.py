@@ -16,7 +16,8 @@ from sublod.stats.likelihood.tobit import Tobit, expand, log_posterior
 from sublod.stats.linalg import dot, moved
 from sublod.stats.summaries.summary import Summary
 
-_RAYS, _REFINED = 64, 8192
+_FEWEST_RAYS, _MOST_RAYS, _REFINED = 8, 64, 512
+_ERROR = 1e-6  # of the edge between its rays, relative to their length
 
 
 @kernel
@@ -43,10 +44,22 @@ def _outline(fit: Marginal, root: Floats, z: float) -> Floats:
         angles = 2 * np.pi * np.arange(count) / count
         return np.asarray(np.stack([np.cos(angles), np.sin(angles)], axis=1) @ (z * root.T))
 
-    lengths = _edge(fit.tobit, fit.theta, rays(_RAYS), z * z / 2)
-    smooth = np.fft.irfft(np.fft.rfft(lengths), _REFINED) * _REFINED / _RAYS
+    # The edge nears an ellipse: each of its harmonics is smaller by about z / sqrt(detects).
+    decay = min(z / math.sqrt(fit.tobit.power + 1), 0.9)
+    count = min(max(2 * math.ceil(math.log(_ERROR, decay)), _FEWEST_RAYS), _MOST_RAYS)
+    lengths = _edge(fit.tobit, fit.theta, rays(count), z * z / 2)
+    smooth = np.fft.irfft(np.fft.rfft(lengths), _REFINED) * _REFINED / count
     theta = (fit.theta + smooth[:, None] * rays(_REFINED)).T
     return fit.mean_and_sd(np.stack([theta[0], theta[1].clip(min=1e-12)]))
+
+
+def _highest(values: Floats) -> Floats:
+    """Of each closed curve (figures, points), by a parabola through its top three points."""
+    around = (values.argmax(axis=1)[:, None] + [-1, 0, 1]) % values.shape[1]
+    before, top, after = np.take_along_axis(values, around, axis=1).T
+    with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
+        rise = (after - before) / (2 * top - before - after) * (after - before) / 8
+    return np.asarray(np.where(np.isfinite(rise), top + rise, top))
 
 
 def parametric_summary(fit: Marginal, logged: bool, levels: Floats, confidence: float) -> Summary:
@@ -67,13 +80,13 @@ def parametric_summary(fit: Marginal, logged: bool, levels: Floats, confidence: 
     root = np.linalg.inv(np.linalg.cholesky(information)).T
     around = figures(_outline(fit, root, ndtri((1 + confidence) / 2)))
     centre = figures(fit.mean_and_sd(fit.theta))
-    table = np.stack([centre, around.min(axis=1), around.max(axis=1)], axis=1)
+    table = np.stack([centre, -_highest(-around), _highest(around)], axis=1)
     with np.errstate(invalid="ignore"):
         slopes = (figures(fit.mean_and_sd(fit.theta[:, None] + 1e-6 * root))[0] - centre[0]) / 1e-6
     return Summary(
         moments=table[:3],
         quantiles=table[3:],
-        ucl=figures(_outline(fit, root, ndtri(0.95)))[0].max(),
+        ucl=_highest(figures(_outline(fit, root, ndtri(0.95)))[:1])[0],
         mean_std_error=float(np.hypot(*slopes)),
         sdlog=fit.sd if logged else math.nan,
     )

@@ -1,100 +1,143 @@
-"""Robust regression on order statistics (Helsel and Cohn 1988), with bootstrap intervals.
+"""Robust regression on order statistics (Helsel and Cohn 1988).
 
 A line through the detects' normal quantile plot gives stand-ins for the nondetects, and the
-figures are those of the detects and stand-ins together.
+figures are those of the detects and stand-ins together. Their intervals allow for the line and the
+plotting positions being estimates too.
 """
 
 import math
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
-from sublod.stats.arrays import Bools, Floats
-from sublod.stats.kernel import kernel
-from sublod.stats.normal import ndtri
-from sublod.stats.summaries.one_sided import OneSided, percentile_intervals
+from sublod.stats.arrays import Floats
+from sublod.stats.summaries.influence import errors_and_skews, sd_limits, steps, through_cdf
+from sublod.stats.summaries.one_sided import OneSided
 from sublod.stats.summaries.summary import Summary
 
 
-@kernel
-def _normal_scores(detected: Bools, counts: Floats, constant: float, scores: Floats) -> None:
-    """Hirsch and Stedinger's plotting positions, as normal quantiles, for the sorted rows.
+def _density(z: Floats) -> Floats:
+    return np.exp(-z * z / 2) / math.sqrt(2 * math.pi)
 
-    From the top down, each run of detects takes its share of the probability that is left, and the
-    nondetects of the limit under it spread over the rest.
+
+class _Plot:
+    """The sorted rows at Hirsch and Stedinger's plotting positions, and the line through them."""
+
+    def __init__(self, sample: OneSided, values: Floats, constant: float) -> None:
+        counts = sample.counts.astype(int)
+        self.known = known = sample.detected.repeat(counts)
+        self.ones, rows = np.ones(len(known)), np.arange(len(known))
+        # A run is the detects between two limits, or the nondetects of one limit.
+        starts = np.append(True, ~(sample.detected[1:] & sample.detected[:-1]))
+        self._firsts = firsts = (counts.cumsum() - counts)[starts]
+        self._sizes = sizes = np.diff(firsts, append=len(known))
+        kept = np.where(known[firsts], firsts / (firsts + sizes), 1.0)
+        bottoms = kept[::-1].cumprod()[::-1]
+        self.tops = np.append(bottoms[1:], 1.0).repeat(sizes)
+        bottoms = bottoms.repeat(sizes) * known
+        within = (rows + 1 - constant - firsts.repeat(sizes)) / (sizes + 1 - 2 * constant).repeat(
+            sizes
+        )
+        positions = bottoms + (self.tops - bottoms) * within
+        self.scores = ndtri(positions)
+        self.score_slopes = positions / _density(self.scores)  # in the log of the position
+
+        y, m = values.repeat(counts), known.sum()
+        centre, level = self.scores @ known / m, y @ known / m
+        away = (self.scores - centre) * known
+        self.slope = away @ (y - level) / (away @ away)
+        self.intercept = level - self.slope * centre
+        line = self.intercept + self.slope * self.scores
+        self.filled, residuals = np.where(known, y, line), (y - line) * known
+
+        # A detect moves the line by its own weight, and every row by shifting the detects' scores.
+        by_weight = np.array([residuals / m, away * residuals / (away @ away)])
+        by_score = np.array(
+            [-self.slope * known / m, (residuals - self.slope * away) / (away @ away)]
+        )
+        self._on_line = by_weight + through_cdf(by_score * self.score_slopes, known, self.ones)
+        self._on_line[0] -= centre * self._on_line[1]
+
+    def of_mean(self, terms: Floats, slopes: Floats) -> Floats:
+        """The influence (figures, n) on means of `terms`, which have `slopes` in `filled`."""
+        slopes = slopes * ~self.known
+        by_run = np.add.reduceat(terms, self._firsts, axis=1) / self._sizes
+        own = np.where(self.known, terms, by_run.repeat(self._sizes, axis=1))
+        by_line = np.column_stack([slopes @ self.ones, slopes @ self.scores])
+        return self._influence(own, by_line, slopes * (self.slope * self.score_slopes))
+
+    def of_share(self, ends: Floats) -> Floats:
+        """The influence (figures, n) on the shares of the rows that lie under some `ends`."""
+        z = (ends - self.intercept) / self.slope
+        chances = ndtr(z)[:, None] / self.tops
+        moves = (chances < 1) & ~self.known
+        own = np.where(self.known, self.filled <= ends[:, None], chances.clip(max=1))
+        by_intercept = -_density(z) / self.slope * (moves @ (1 / self.tops))
+        return self._influence(
+            own, np.column_stack([by_intercept, by_intercept * z]), -chances * moves
+        )
+
+    def _influence(self, own: Floats, by_line: Floats, by_cdf: Floats) -> Floats:
+        total = own - own.mean(axis=1, keepdims=True) + by_line @ self._on_line
+        influence: Floats = (total + through_cdf(by_cdf, self.known, self.ones)) / len(self.ones)
+        return influence
+
+
+def _quantile_limits(plot: _Plot, levels: Floats, df: float, sides: list[float]) -> Floats:
+    """Woodruff's (1952): the quantiles at the limits of the share under each estimate.
+
+    Beyond the sample's ends they follow the slope of the line.
     """
-    end, left, k = len(scores), 1.0, len(counts) - 1
-    while k >= 0:
-        run = 0
-        while k >= 0 and (detected[k] or counts[k] == 0):
-            run, k = run + int(counts[k]), k - 1
-        under = left * (1 - run / end)
-        tied = int(counts[k]) if k >= 0 else 0
-        for size, low, high in ((run, under, left), (tied, 0.0, under)):
-            end -= size
-            for rank in range(size):
-                place = (rank + 1 - constant) / (size + 1 - 2 * constant)
-                scores[end + rank] = ndtri(low + (high - low) * place)
-        left, k = under, k - 1
-        if end == 0:
-            break
+    ordered, n = np.sort(plot.filled), len(plot.filled)
+    scores, centres = np.sort(plot.scores), ndtri(levels)
+    errors, _ = errors_and_skews(
+        plot.of_share(_along(centres, scores, ordered, plot.slope)), plot.ones
+    )
+    errors = np.maximum(errors, np.sqrt(levels * (1 - levels) / n))
+    ends = centres[:, None] + (errors / _density(centres))[:, None] * steps(0 * errors, df, sides)
+    return _along(ends, scores, ordered, plot.slope)
 
 
-@kernel
-def _complete(values: Floats, detected: Bools, samples: Floats, n: int, constant: float) -> Floats:
-    """Each sample of counts (b, k) as its n values, stand-ins included. NaN with no line."""
-    out, scores, known = np.empty((len(samples), n)), np.empty(n), np.empty(n, np.bool_)
-    for sample, counts in enumerate(samples):
-        _normal_scores(detected, counts, constant, scores)
-        row = kinds = 0
-        m = sx = sy = sxx = sxy = 0.0
-        for k in range(len(counts)):
-            kinds += detected[k] and counts[k] > 0
-            for _ in range(int(counts[k])):
-                out[sample, row], known[row] = values[k], detected[k]
-                if detected[k]:
-                    m, sx, sy = m + 1, sx + scores[row], sy + values[k]
-                    sxx, sxy = sxx + scores[row] ** 2, sxy + scores[row] * values[k]
-                row += 1
-        slope = (sxy - sx * sy / m) / (sxx - sx * sx / m) if kinds > 1 else math.nan
-        for row in range(n):
-            if not known[row]:
-                out[sample, row] = sy / m + slope * (scores[row] - sx / m)
-    return out
+def _along(z: Floats, scores: Floats, ordered: Floats, slope: float) -> Floats:
+    found: Floats = np.interp(z, scores, ordered) + slope * (z - z.clip(scores[0], scores[-1]))
+    return found
 
 
 def ros_summary(
-    sample: OneSided,
-    logged: bool,
-    constant: float,
-    floor: float,
-    levels: Floats,
-    confidence: float,
-    rng: np.random.Generator,
+    sample: OneSided, logged: bool, constant: float, floor: float, levels: Floats, confidence: float
 ) -> Summary:
     """The line is fitted to the logs if `logged`. The sample needs two different detects.
 
     The i-th of n values is plotted at (i - `constant`) / (n + 1 - 2 `constant`). No stand-in is
     under `floor`.
     """
-    sign, n = sample.sign, int(sample.counts.sum())
-    values = sign * np.log(sign * sample.values) if logged else sample.values
+    sign, sides = sample.sign, [(1 - confidence) / 2, (1 + confidence) / 2]
+    plot = _Plot(sample, sign * np.log(sign * sample.values) if logged else sample.values, constant)
+    df, working = float(plot.known.sum() - 1), sign * plot.filled
 
-    def figures(counts: Floats) -> Floats:
-        filled = sign * _complete(values, sample.detected, counts, n, constant)
-        filled.sort(axis=1)
-        x, logs = (
-            (np.exp(filled), filled) if logged else (filled.clip(min=floor), filled[:, :2] * np.nan)
-        )
-        place = levels * (n - 1)
-        low, share = place.astype(int), place % 1
-        quantiles = x[:, low] * (1 - share) + x[:, np.minimum(low + 1, n - 1)] * share
-        quantiles[np.isnan(x[:, -1])] = np.nan  # with no line, the stand-ins sort last
-        moments = x.mean(axis=1), x.std(axis=1, ddof=1), np.exp(logs.mean(axis=1))
-        return np.column_stack([*moments, quantiles, logs.std(axis=1, ddof=1)])
+    def unscaled(values: Floats) -> Floats:
+        return np.exp(values) if logged else values.clip(min=floor)
 
-    own = figures(sample.counts[None])[0]
-    resampled = np.concatenate([figures(counts) for counts in sample.resamples(rng)])
-    table = np.column_stack([own, percentile_intervals(resampled, confidence)])
-    ucl = percentile_intervals(resampled[:, :1], 0.9)[0, 1]
-    error = math.nan if math.isnan(ucl) else float(np.nanstd(resampled[:, 0], ddof=1))
-    return Summary(table[:3], table[3:-1], ucl, error, own[-1])
+    x = unscaled(working)
+    mean, sd, slopes = x.mean(), x.std(ddof=1), sign * (x if logged else x > floor)
+    z = (x - mean) / x.std()
+    influence = plot.of_mean(
+        np.array([z, z * z, working]),
+        np.array([slopes / x.std(), 2 * z * slopes / x.std(), sign * plot.ones]),
+    )
+    errors, skews = errors_and_skews(influence, plot.ones)
+    errors[0] *= x.std()
+    far = errors[:, None] * steps(skews, df, [*sides, 0.95])
+    moments = np.full((3, 3), np.nan)
+    moments[0] = mean, *(mean + far[0, :2])
+    moments[1] = sd, *sd_limits(sd, influence[1], plot.ones, df, sides)
+    if logged:
+        moments[2] = np.exp(working.mean() + np.append(0, far[2, :2]))
+
+    own = np.quantile(x, levels)
+    ends = unscaled(sign * _quantile_limits(plot, levels if sign > 0 else 1 - levels, df, sides))
+    quantiles = np.column_stack(
+        [own, np.minimum(ends.min(axis=1), own), np.maximum(ends.max(axis=1), own)]
+    )
+    sdlog = working.std(ddof=1) if logged else math.nan
+    return Summary(moments, quantiles, mean + far[0, 2], errors[0], sdlog)

@@ -4,7 +4,7 @@ from scipy import stats
 
 from sublod.stats.imputation.joint import covariance, margins
 from sublod.stats.imputation.joint.latent import draw_weights
-from sublod.stats.imputation.normality import SKEW, TAILS, normality_p
+from sublod.stats.imputation.normality import SKEW, TAILS, Normality
 from sublod.stats.imputation.variables import Measured
 from sublod.stats.imputation.working import working_table
 
@@ -78,5 +78,6 @@ def test_the_normality_test_has_its_level_and_power(skew, least, most):
         x = np.sinh(np.arcsinh(rng.normal(size=600)) + skew)
         limit = np.quantile(x, 0.35)
         column = Measured(np.where(x < limit, -np.inf, x), np.maximum(x, limit), "identity")
-        rejected.append(normality_p(working_table([column]), [], [], [0], [SKEW, TAILS]) < 0.05)
+        normality = Normality(working_table([column]), [], [])
+        rejected.append(normality.p_value([0], [SKEW, TAILS]) < 0.05)
     assert least <= np.mean(rejected) <= most

@@ -1,6 +1,7 @@
 """Whether censored columns are normal given the covariates: a smooth test in Neyman's manner."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 from numpy.polynomial.legendre import leggauss, legvander
@@ -12,33 +13,42 @@ from sublod.stats.imputation.working import Block, WorkingTable
 from sublod.stats.likelihood.tobit import Tobit, find_mode
 from sublod.stats.normal import truncated_moments, truncated_quantiles
 
-SKEW, TAILS = 3, 4  # the degree of the polynomial that shows each
+SKEW, TAILS = range(2)  # shown by the polynomials of degree 3 and 4
 
 _MOST_ROWS, _MOST_COLUMNS = 3000, 60
 _FEWEST_KNOWN = 10
 _NODES, _WEIGHTS = leggauss(3)  # exact for the polynomials' means over an unknown cell
 
 
-def normality_p(
-    table: WorkingTable,
-    covariates: Sequence[int],
-    groups: Sequence[Groups],
-    variables: Sequence[int],
-    degrees: list[int],
-) -> float:
-    """The p-value of the `variables` together. Of many rows or columns, an even sample is used."""
-    n = table.values.shape[1]
-    rows = np.arange(0, n, -(-n // _MOST_ROWS))
-    given = [c for v in covariates for c in table.blocks[v].columns]
-    x = table.values[[0, *(given if 5 * len(given) < len(rows) else [])]][:, rows]
-    for each in (each for each in groups if 5 * (len(x) + len(each)) < len(rows)):
-        x = np.vstack([x, each.codes[rows] == np.arange(len(each))[:, None]])
-    statistics = []
-    for v in variables[:: max(1, -(-len(variables) // _MOST_COLUMNS))]:
-        lower, upper = (ends[rows] for ends in _intervals(table, table.blocks[v]))
-        if (lower == upper).sum() >= _FEWEST_KNOWN + len(x) and np.ptp(lower[lower == upper]):
-            statistics.append(_score_statistic(x, lower, upper, degrees))
-    return float(chdtrc(len(degrees) * len(statistics), sum(statistics))) if statistics else 1.0
+class Normality:
+    """Tests on one table. Of many rows or columns, an even sample is used."""
+
+    def __init__(
+        self, table: WorkingTable, covariates: Sequence[int], groups: Sequence[Groups]
+    ) -> None:
+        n = table.values.shape[1]
+        rows = np.arange(0, n, -(-n // _MOST_ROWS))
+        given = [c for v in covariates for c in table.blocks[v].columns]
+        x = table.values[[0, *(given if 5 * len(given) < len(rows) else [])]][:, rows]
+        for each in (each for each in groups if 5 * (len(x) + len(each)) < len(rows)):
+            x = np.vstack([x, each.codes[rows] == np.arange(len(each))[:, None]])
+        self._table, self._rows, self._x = table, rows, x
+        self._scores = cache(self._scores_of)
+
+    def p_value(self, variables: Sequence[int], faults: list[int]) -> float:
+        """Of the `variables` together, against SKEW, TAILS or both."""
+        sampled = variables[:: max(1, -(-len(variables) // _MOST_COLUMNS))]
+        tested = [own[:, faults] for own in map(self._scores, sampled) if own is not None]
+        statistic = sum(own.sum(0) @ np.linalg.pinv(own.T @ own) @ own.sum(0) for own in tested)
+        return float(chdtrc(len(faults) * len(tested), statistic)) if tested else 1.0
+
+    def _scores_of(self, variable: int) -> Floats | None:
+        block = self._table.blocks[variable]
+        lower, upper = (ends[self._rows] for ends in _intervals(self._table, block))
+        known = lower[lower == upper]
+        if len(known) < _FEWEST_KNOWN + len(self._x) or not np.ptp(known):
+            return None
+        return _scores(self._x, lower, upper)
 
 
 def _intervals(table: WorkingTable, block: Block) -> tuple[Floats, Floats]:
@@ -47,8 +57,8 @@ def _intervals(table: WorkingTable, block: Block) -> tuple[Floats, Floats]:
     return lower, upper
 
 
-def _score_statistic(x: Floats, lower: Floats, upper: Floats, degrees: list[int]) -> float:
-    """For polynomials of the residuals' ranks, after a tobit fit on `x` (k, n)."""
+def _scores(x: Floats, lower: Floats, upper: Floats) -> Floats:
+    """Polynomials (n, 2) of the residuals' ranks, after a tobit fit on `x` (k, n)."""
     unknown = lower < upper
     values = np.vstack([x, np.where(unknown, 0.0, lower)])
     gram = values @ values.T + 1e-2 * np.eye(len(values))
@@ -59,10 +69,9 @@ def _score_statistic(x: Floats, lower: Floats, upper: Floats, degrees: list[int]
     a, b = (theta[:-1] @ x + theta[-1] * end for end in (lower, upper))
     mean, variance = truncated_moments(a, b)
     points = truncated_quantiles(a.repeat(3), b.repeat(3), np.tile((_NODES + 1) / 2, len(a)))[1]
-    shape = _WEIGHTS @ legvander(2 * ndtr(points.reshape(-1, 3)) - 1, max(degrees))[..., degrees]
+    shape = _WEIGHTS @ legvander(2 * ndtr(points.reshape(-1, 3)) - 1, 4)[..., 3:]
 
     # What fitting the mean and the variance has used up is taken out of the other two.
     fitted = np.column_stack([(x * mean).T, mean**2 + variance - 1])
-    shape -= fitted @ np.linalg.lstsq(fitted, shape)[0]
-    total = shape.sum(axis=0)
-    return float(total @ np.linalg.pinv(shape.T @ shape) @ total)
+    scores: Floats = shape - fitted @ np.linalg.lstsq(fitted, shape)[0]
+    return scores

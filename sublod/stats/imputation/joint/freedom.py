@@ -2,10 +2,9 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 from sublod.stats.imputation.joint.structure import Roles
-from sublod.stats.imputation.normality import SKEW, TAILS, normality_p
+from sublod.stats.imputation.normality import SKEW, TAILS, Normality
 from sublod.stats.imputation.setting import Setting
 from sublod.stats.imputation.twins import Twins
 from sublod.stats.imputation.variables import Measured
@@ -42,7 +41,7 @@ def choose_freedom(
     shifts on a column's own scale, so with groups nothing bends.
     """
     p_value, n = (
-        partial(normality_p, table, roles.covariates, setting.groups),
+        Normality(table, roles.covariates, setting.groups).p_value,
         table.values.shape[1],
     )
     analysed, unknown = (

@@ -1,12 +1,12 @@
 """What one unit of work computes, and how its outcome is committed."""
 
 import logging
-from functools import partial
+from functools import lru_cache, partial
 
 from redis.exceptions import RedisError
 
 from sublod.analyses.kinds import load_runner
-from sublod.analyses.stages import Done, Progress, advance
+from sublod.analyses.stages import Done, Progress, Runner, advance
 from sublod.codec import FormatError
 from sublod.errors import InputError, NotFoundError
 from sublod.schemas.common import Problem
@@ -45,8 +45,13 @@ def compute(lease: Lease, units: Units, progress: Progress) -> list[bytes]:
     return units.fail(lease, problem)
 
 
+@lru_cache(maxsize=1)
+def _runner(kind: str, job: str, units: Units) -> Runner:
+    return load_runner(kind, job, partial(load, units.redis))
+
+
 def _run(lease: Lease, units: Units, progress: Progress) -> list[bytes]:
-    runner = load_runner(lease.kind, lease.job, partial(load, units.redis))
+    runner = _runner(lease.kind, lease.job, units)
     if lease.task is not None:
         return units.deliver(lease, runner.work(units.task(lease), progress))
     outcome = runner.merge(*units.gathered(lease)) if lease.stage else runner.start()

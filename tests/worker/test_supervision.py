@@ -20,6 +20,11 @@ def test_cancelling_ends_the_computation(api, service):
     assert api.job(job)["status"] == "dismissed"
 
 
+def test_no_child_outlives_its_job(api, service):
+    api.result(api.slow_job(300))
+    eventually(lambda: not computing(service), seconds=3)
+
+
 def test_killed_processes_change_nothing_in_the_result(api, service):
     calm = api.slow_job(1000)
     expected = api.result(calm), api.get(calm["links"]["imputations"]).content

@@ -15,6 +15,7 @@ from sublod.stats.imputation.variables import Stretch
 from sublod.stats.imputation.working import WorkingTable
 
 _MOST_PREDICTORS = 30  # among the measurements outside the analyses
+_FEW = 0.1  # of a column: such gaps mix at once, and need not be redrawn in every sweep
 
 
 class Gaps:
@@ -27,6 +28,7 @@ class Gaps:
         self, table: WorkingTable, roles: Roles, analyses: Sequence[Collection[int]], proposes: bool
     ) -> None:
         self._gappy = [table.blocks[v] for v in roles.covariates if len(table.blocks[v].rows)]
+        self.are_few = max(len(each.rows) for each in self._gappy) <= _FEW * table.values.shape[1]
         centred = table.values - table.values.mean(axis=1, keepdims=True)
         products = centred[np.concatenate([block.columns for block in self._gappy])] @ centred.T
         closeness = np.abs(products).max(axis=0).round(6)

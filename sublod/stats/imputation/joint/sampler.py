@@ -131,7 +131,8 @@ class JointSampler:
         trace, kept, total = [], [], np.zeros(1)
         for sweep in range(-stretch.burn_in, stretch.sweeps - stretch.burn_in):
             chain.sweep(rng)
-            if gaps:
+            keeps = (sweep + 1) % stretch.spacing == 0
+            if gaps and (keeps or sweep % 2 == 0 or not gaps.are_few):
                 of_gaps = gaps.redraw(chain, of_gaps, rng)
             if sweep >= 0:
                 removed, stretches = chain.removed(), doubt.draw_stretches(rng)
@@ -140,7 +141,7 @@ class JointSampler:
                 sums = [np.add.reduceat(depths**k, firsts) * stretches**k for k in (1, 2)]
                 traced = [np.transpose(sums), *(each[:, [0, -1]] for each in removed)]
                 trace.append(np.concatenate([*traced, chain.summary()]))
-                if (sweep + 1) % stretch.spacing == 0:
+                if keeps:
                     kept.append(np.concatenate([doubt.widen(fills, stretches, rng), *effects]))
             progress((stretch.burn_in + sweep + 1) / stretch.sweeps)
         arrays = [*chain.state, *([] if of_gaps is None else [of_gaps])]

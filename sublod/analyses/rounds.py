@@ -157,7 +157,7 @@ class Rounds(Stages[Imputed]):
         if harvest is None:
             pace, adapts = self.sampler.pace, not self.options.iterations
             mixing = judge_mixing(counted.traces, pace.models, pace.decisive)
-            converged = mixing is not None and schedule.has_mixed(mixing, now.spacing)
+            converged = mixing is not None and schedule.has_mixed(mixing, self.first_m, now.spacing)
             more = mixing and schedule.next_round(self.first_m, now.spacing, mixing, pace)
             if adapts and more and not converged:
                 stretches, afresh = more

@@ -52,12 +52,12 @@ def first_round(m: int, iterations: int | None, pace: Pace) -> list[Stretch]:
     return share_out(m, math.ceil(pace.first_sweeps / max(1, m // CHAINS)), pace.burn_in)
 
 
-def has_mixed(mixing: Mixing, spacing: int) -> bool:
-    """The chains agree, say enough, and are nearly independent from one imputation to the next."""
+def has_mixed(mixing: Mixing, m: int, spacing: int) -> bool:
+    """The chains agree, say enough, and give imputations that are nearly independent."""
     return bool(
         mixing.worst_r_hat < R_HAT_BELOW
         and mixing.least_ess > ESS_ABOVE
-        and spacing >= mixing.correlation_time
+        and m * spacing >= _sweeps_for(m, mixing)
     )
 
 
@@ -68,15 +68,20 @@ def next_round(
 
     They do if the chains are far apart, and so may still show their starts. None at the limit.
     """
-    time, done = mixing.correlation_time, mixing.draws
+    done, apart = mixing.draws, 2 * _sweeps_for(m, mixing)
     limit = min(_MOST_SWEEPS * min(m, CHAINS), pace.most_seconds / pace.sweep_seconds)
     afresh = mixing.worst_r_hat > _FAR_APART and _GROWTH * done < limit
     counted = 0 if afresh else done
-    wanted = max(_MARGIN * ESS_ABOVE * time - counted, done / 2, 2 * time * m)
+    wanted = max(_MARGIN * ESS_ABOVE * mixing.correlation_time - counted, done / 2, apart)
     sweeps = min(wanted, _GROWTH * done, limit - counted)
-    if sweeps < max(done / 4, m * min(spacing, 2 * time)):
+    if sweeps < max(done / 4, min(m * spacing, apart)):
         return None
     return share_out(m, math.ceil(sweeps / m)), afresh
+
+
+def _sweeps_for(m: int, mixing: Mixing) -> float:
+    """An independent draw for each imputation. Among very many, neighbours may be more alike."""
+    return mixing.correlation_time * min(m, ESS_ABOVE)
 
 
 def further_spacing(spacing: int, mixing: Mixing | None) -> int:

@@ -38,11 +38,17 @@ def unproven_mixing(diagnostics: Diagnostics, fixed: bool) -> Iterator[Notice]:
     yield Notice(code="not_mixed", message=message)
 
 
-def regularised(names: Sequence[str], sampler: Sampler) -> Iterator[Notice]:
+def about_sampler(names: Sequence[str], sampler: Sampler) -> Iterator[Notice]:
     yield from about(
         "shrinkage",
         [names[index] for index in sampler.shrunk if index < len(names)],
         "there are few detects for so many predictors, so those outside the analyses were shrunk.",
+    )
+    yield from about(
+        "tail_in_doubt",
+        [names[index] for index in sampler.doubted],
+        "the table fits no normal model, so the intervals also allow for results that lie "
+        "farther from their limits, or nearer, than any model would say.",
     )
     yield from about(
         "predictors_selected",

@@ -27,6 +27,7 @@ class Sampler(Protocol):
     shrunk: list[int]  # variables whose predictors were shrunk
     thinned: list[int]  # variables that use only their closest predictors
     widened: list[int]  # variables whose draws suit the intervals of cells, and no analysis
+    doubted: list[int]  # variables of the analyses whose unseen tails may differ from the model's
 
     def run(
         self,

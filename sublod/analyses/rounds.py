@@ -258,7 +258,7 @@ class Rounds(Stages[Imputed]):
         yield from cautions.groups_without_detects(model)
         yield from cautions.batches_without_detects(model, self.table)
         yield from cautions.floors_that_bind(model)
-        yield from cautions.regularised(list(model.scales), self.sampler)
+        yield from cautions.about_sampler(list(model.scales), self.sampler)
         yield from cautions.unsupported_terms(model)
 
 

@@ -113,6 +113,11 @@ def _imputation_model(result: PooledResult) -> Iterator[str]:
         f"limits, by {_MODELS[result.method]} of {counted(len(settings['columns']), 'column')}"
         f"{_scales(settings['scales'])}. The parameters were drawn anew for each imputation."
     )
+    if any(each.code == "tail_in_doubt" for each in result.notices):
+        yield (
+            "As the data were clearly not normal, each imputation multiplied an analyte's "
+            "distances from its limits by a random factor with a mean of 1."
+        )
     if batch := settings.get("batch"):
         how = "Fixed" if result.method == "chained" else "Random"
         yield (

@@ -101,9 +101,23 @@ def test_titres_tied_at_the_limit_do_not_pass_for_a_short_tail(rng):
     assert mean.estimate == pytest.approx(exact["estimate"], abs=0.04)
 
 
-def test_a_panel_of_analyses_keeps_its_bends_and_gets_no_doubt(rng):
+def test_a_panel_of_analyses_keeps_its_bends_and_its_precision(rng):
     table, formulas = make_table(skewed(rng, 100, 30)), [f"log(v{j}) ~ 1" for j in range(30)]
     rows = [a.pooled[0] for a in impute(table, *formulas)[0].analyses]
     truth = DESIGNS["skewed-200-rows"].truth["(Intercept)"]
     assert np.mean([row.estimate for row in rows]) == pytest.approx(truth, abs=0.13)  # normal: 0.21
     assert np.median([row.std_error for row in rows]) < 1.25 * 0.15  # that of full data
+
+
+def test_on_a_table_that_is_not_normal_a_slope_allows_for_another_tail(rng):
+    """The unseen values lie 60% deeper than the seen ones suggest."""
+    logs = np.sinh(np.arcsinh(rng.normal(size=2000) + 0.6 * rng.normal(size=(4, 2000))) - 0.5)
+    limit = np.quantile(logs[1], 0.4)
+    logs[1] += 0.6 * (logs[1] - limit).clip(max=0)
+    table = make_table({f"v{j}": below_quantile(np.exp(x), 0.4) for j, x in enumerate(logs)})
+    result, _ = impute(table, "log(v0) ~ log(v1)")
+    slope, truth = result.analyses[0].pooled[1], np.polyfit(logs[1], logs[0], 1)[0]
+    assert slope.ci_low < truth < slope.ci_high
+    assert notices(result)["tail_in_doubt"] == ["v0", "v1"]
+    normal, _ = impute(make_table(panel(rng, 2000, 4)), "log(v0) ~ log(v1)", method="joint")
+    assert "tail_in_doubt" not in notices(normal)

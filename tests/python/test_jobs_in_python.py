@@ -71,6 +71,8 @@ def test_mistakes_are_named(options, word):
 def test_confidence_holds_for_all_that_a_job_is_asked():
     result = sublod.impute(WELLS, "lead ~ zinc", derived=[{"of": "lead"}], confidence=0.9).result
     assert [each.confidence for each in (*result.analyses, *result.derived)] == [0.9, 0.9]
+    with pytest.raises(sublod.InputError, match="confidence belongs to an analysis"):
+        sublod.impute(WELLS, confidence=0.9)
     with pytest.raises(sublod.InputError, match="family"):
         sublod.impute(WELLS, family="binomial")
 

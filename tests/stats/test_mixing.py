@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.signal import lfilter
 
-from sublod.stats.imputation.mixing import judge_mixing
+from sublod.stats.imputation import schedule
+from sublod.stats.imputation.mixing import Mixing, judge_mixing
 
 
 @pytest.mark.parametrize("rho", [0.0, 0.5, 0.9])
@@ -25,3 +28,29 @@ def test_a_constant_counts_as_mixed_and_a_stub_is_not_judged():
     mixing = judge_mixing([np.ones((50, 1, 1))] * 4)
     assert (mixing.r_hat[0], mixing.ess[0]) == (pytest.approx(1, abs=0.03), 200)
     assert judge_mixing([np.ones((5, 1, 1))] * 4) is None
+
+
+@given(
+    m=st.integers(1, 500),
+    seconds=st.floats(1e-6, 10),
+    r_hat=st.floats(1.06, 3),
+    ess=st.floats(4, 99),
+)
+def test_rounds_that_never_mix_end_near_their_limit(m, seconds, r_hat, ess):
+    pace = schedule.Pace(seconds)
+    stretches, done, spent = schedule.first_round(m, None, pace), 0, []
+    while stretches:
+        spent.append(sum(each.spacing * each.keep for each in stretches))
+        done += spent[-1]
+        mixing = Mixing(np.array([r_hat]), np.array([ess]), done, [0])
+        stretches, afresh = schedule.next_round(m, stretches[0].spacing, mixing, pace) or ([], 0)
+        done *= not afresh
+    assert len(spent) < 25
+    assert sum(spent[1:]) <= 2.5 * pace.most_seconds / seconds + m
+
+
+def test_a_round_that_came_close_is_only_added_to():
+    close = Mixing(np.array([1.02]), np.array([90.0]), 800, [0])
+    stretches, afresh = schedule.next_round(20, 40, close, schedule.Pace(1e-3))
+    assert (afresh, sum(each.sweeps for each in stretches) < 800) == (False, True)
+    assert sum(each.keep for each in stretches) == 20

@@ -37,10 +37,17 @@ class Normality:
 
     def p_value(self, variables: Sequence[int], faults: list[int]) -> float:
         """Of the `variables` together, against SKEW, TAILS or both."""
+        found = self._statistics(variables, faults)
+        return float(chdtrc(len(faults) * len(found), sum(found))) if found else 1.0
+
+    def misfit(self, variables: Sequence[int]) -> float:
+        """The size of both faults: a variable's chi-squared, beyond chance, for each row."""
+        return (float(np.mean(self._statistics(variables, [SKEW, TAILS]))) - 2) / len(self._rows)
+
+    def _statistics(self, variables: Sequence[int], faults: list[int]) -> list[float]:
         sampled = variables[:: max(1, -(-len(variables) // _MOST_COLUMNS))]
-        tested = [own[:, faults] for own in map(self._scores, sampled) if own is not None]
-        statistic = sum(own.sum(0) @ np.linalg.pinv(own.T @ own) @ own.sum(0) for own in tested)
-        return float(chdtrc(len(faults) * len(tested), statistic)) if tested else 1.0
+        tested = (own[:, faults] for own in map(self._scores, sampled) if own is not None)
+        return [float(own.sum(0) @ np.linalg.pinv(own.T @ own) @ own.sum(0)) for own in tested]
 
     def _scores_of(self, variable: int) -> Floats | None:
         block = self._table.blocks[variable]

@@ -112,7 +112,7 @@ class OneAnalyteSampler:
             x, x @ x.T, groups.sums(x), groups.codes, block.rows, table.lower, table.upper
         )
         self._drawn = len(block.rows) + setting.removed * len(groups)
-        self.shrunk, self.thinned, self.widened = list[int](), list[int](), list[int]()
+        self.shrunk, self.thinned, self.widened, self.doubted = (list[int]() for _ in range(4))
         k, n = x.shape
         work = 3000 + n * (5 + k) + len(groups) * (20 + k**2 / 8) + 50 * len(block.rows) + k**3 / 6
         self.pace = Pace(1e-9 * work, burn_in=100, first_sweeps=250, always_burns_in=True)

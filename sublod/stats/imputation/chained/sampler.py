@@ -26,7 +26,7 @@ class ChainedSampler:
         self._equations, self._first_parameters = flatten(table, regressions, twins, completed)
         self.shrunk = [regression.variable for regression in regressions if regression.shrunk]
         self.thinned = [regression.variable for regression in regressions if regression.thinned]
-        self.widened = list[int]()
+        self.widened, self.doubted = list[int](), list[int]()
         self.pace = Pace(sum(self._seconds(r.variable, len(r.predictors) + 2) for r in regressions))
 
     def _seconds(self, variable: int, size: int) -> float:

@@ -1,9 +1,12 @@
 """How far the joint model may depart from the normal. Each freedom costs precision and sweeps."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+import numpy as np
 
 from sublod.stats.imputation.joint.structure import Roles
+from sublod.stats.imputation.joint.unseen import Doubted
 from sublod.stats.imputation.normality import SKEW, TAILS, Normality
 from sublod.stats.imputation.setting import Setting
 from sublod.stats.imputation.twins import Twins
@@ -16,6 +19,7 @@ _LEAST_UNKNOWN = 0.02  # under this share, a column's model hardly matters
 _MOST_UNKNOWN = 0.55  # beyond this share, too little of a margin shows
 _FEWEST_KNOWN = 10
 _MOST_TIED = 0.12  # of the known values
+_USUAL_MISFIT = 0.02  # of real tables. Many rows can prove one that is too slight to matter
 _NEAR = -2.5  # in SDs
 
 
@@ -23,7 +27,7 @@ _NEAR = -2.5  # in SDs
 class Freedom:
     bending: frozenset[int] = frozenset()  # the variables whose margins may bend
     heavy_tails: bool = False
-    doubted: frozenset[int] = frozenset()  # see `Doubt`
+    doubted: Doubted = field(default_factory=Doubted)
     irregular: bool = False  # the measurements outside the analyses fit no normal model
 
 
@@ -40,26 +44,30 @@ def choose_freedom(
     that put such a mean far off, and a slope suffers much less from them. Groups' effects are
     shifts on a column's own scale, so with groups nothing bends.
     """
-    p_value, n = (
-        Normality(table, roles.covariates, setting.groups).p_value,
-        table.values.shape[1],
-    )
+    normality, n = Normality(table, roles.covariates, setting.groups), table.values.shape[1]
+    p_value = normality.p_value
     analysed, unknown = (
         [v for v in part if len(table.blocks[v].rows) >= _LEAST_UNKNOWN * n]
         for part in (roles.analysed, roles.others)
     )
     irregular = p_value(unknown, [SKEW, TAILS]) < _BEYOND_DOUBT
     copies = {v for p in twins if abs(p.correlation) > _COPIES for v in (p.first, p.second)}
-    doubted = frozenset(unknown if irregular else ()).difference(copies, *analyses)
+    in_any, tested = {v for each in analyses for v in each}, [*analysed, *unknown]
+    doubted = Doubted(frozenset(unknown if irregular else ()) - copies - in_any)
+    asked = frozenset(v for v in tested if v in in_any and _is_censored(table.blocks[v])) - copies
+    alone = setting.groups and len(tested) == 1  # that is just the mixed model that was asked for
+    if asked and not alone and p_value(tested, [SKEW, TAILS]) < _BEYOND_DOUBT:
+        strength = min(normality.misfit(tested) / _USUAL_MISFIT, 1.0)
+        doubted = Doubted(doubted.others, asked, strength)
     if setting.groups and (roles.analysed or roles.responses):  # a mixed model says they are normal
         return Freedom(doubted=doubted, irregular=irregular)
-    heavy_tails = irregular or p_value([*analysed, *unknown], [TAILS]) < _CLEAR
+    heavy_tails = irregular or p_value(tested, [TAILS]) < _CLEAR
     if setting.groups:
         return Freedom(frozenset(), heavy_tails, doubted, irregular)
 
     measured = {v for v, block in enumerate(table.blocks) if isinstance(block.variable, Measured)}
     bending = {v for each in analyses if len(measured & set(each)) == 1 for v in each}
-    bending &= set() if setting.outcome else {*analysed, *unknown}
+    bending &= set() if setting.outcome else set(tested)
     if p_value(analysed, [SKEW]) < _CLEAR:
         bending |= set(roles.analysed)
     if irregular or p_value(unknown, [SKEW]) < _CLEAR:
@@ -67,6 +75,13 @@ def choose_freedom(
     bending -= copies | {v for v in bending if _has_near_floor(table, table.blocks[v])}
     shown = frozenset(v for v in bending if _shows_its_shape(table, table.blocks[v]))
     return Freedom(shown, heavy_tails, doubted, irregular)
+
+
+def _is_censored(block: Block) -> bool:
+    """It has more than gaps, which may have a floor at zero."""
+    assert isinstance(block.variable, Measured)
+    lower, upper = block.variable.lower[block.rows], block.variable.upper[block.rows]
+    return bool((np.isfinite(upper) | np.isfinite(lower) & (lower != 0)).any())
 
 
 def _has_near_floor(table: WorkingTable, block: Block) -> bool:

@@ -53,7 +53,8 @@ class JointSampler:
         scarce = n - _ROWS_PER_COLUMN * (width - 2)
         modelled = [*roles.analysed, *roles.others] if roles.others else []
         self.shrunk = [v for v in sorted(modelled) if len(table.blocks[v].rows) > max(scarce, 0)]
-        self.thinned, self.widened = list[int](), sorted(self._freedom.doubted)
+        self.thinned, self.widened = list[int](), sorted(self._freedom.doubted.others)
+        self.doubted = sorted(self._freedom.doubted.analysed)
         self.is_flexible = self._freedom != Freedom()
         self.pace = self._pace()
 

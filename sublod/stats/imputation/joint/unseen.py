@@ -1,6 +1,7 @@
 """The fills that lie beyond what a column's data show."""
 
 from collections.abc import Collection
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from sublod.stats.imputation.working import WorkingTable
 _BEYOND_A_LIMIT, _BEYOND_THE_DATA = 6.0, 2.0
 # Variances of the log of a fill's depth: one for a column, and one, over its detects, for a cell.
 _COLUMN_DOUBT, _CELL_DOUBT, _MOST_CELL_DOUBT = 0.15, 20.0, 0.7
+_ANALYSED_DOUBT = 0.07  # what real columns show beyond the posterior's own variance
 
 
 class Reach:
@@ -61,30 +63,39 @@ class Reach:
         return fills
 
 
+@dataclass(frozen=True)
+class Doubted:
+    """Variables. Those of an analysis are doubted only as a whole, or its slopes would weaken."""
+
+    others: frozenset[int] = frozenset()
+    analysed: frozenset[int] = frozenset()
+    strength: float = 0.0  # for the analysed, up to 1
+
+
 class Doubt:
     """Where the seen values fit no simple law, the unseen ones lie farther off than any model says.
 
     So each draw's distance from its limit is multiplied by a random factor with a mean of 1. The
-    factor's size is what gives 90% intervals their coverage on real tables with known values.
+    factor's size is what gives intervals their coverage on real tables with known values.
     """
 
-    def __init__(self, table: WorkingTable, reach: Reach, variables: Collection[int]) -> None:
+    def __init__(self, table: WorkingTable, reach: Reach, doubted: Doubted) -> None:
         sizes = np.array([len(block.rows) for block in table.blocks])
-        doubted, sizes = (
-            np.isin(np.arange(len(sizes)), list(variables))[sizes > 0],
-            sizes[sizes > 0],
+        incomplete, sizes = np.flatnonzero(sizes), sizes[sizes > 0]
+        others, analysed = (
+            np.isin(incomplete, list(v)) for v in (doubted.others, doubted.analysed)
         )
         owners = np.arange(len(sizes)).repeat(sizes)
         self._reach = reach
-        self._cells = np.flatnonzero((reach.is_open.sum(axis=0) == 1) & doubted[owners])
-        self._owners, self._column_variance = (
-            owners[self._cells],
-            np.where(doubted, _COLUMN_DOUBT, 0.0),
+        self._cells = np.flatnonzero((reach.is_open.sum(axis=0) == 1) & (others | analysed)[owners])
+        self._owners = owners[self._cells]
+        self._column_variance = (
+            _COLUMN_DOUBT * others + _ANALYSED_DOUBT * doubted.strength * analysed
         )
         self._floored = (np.isfinite(table.lower) & (table.lower == reach.ends[0]))[self._cells]
         self._floored &= reach.is_open[0, self._cells]
         detects = table.values.shape[1] + 1 - sizes
-        self._cell_variance = (_CELL_DOUBT / detects).clip(max=_MOST_CELL_DOUBT)
+        self._cell_variance = others * (_CELL_DOUBT / detects).clip(max=_MOST_CELL_DOUBT)
 
     def draw_stretches(self, rng: np.random.Generator) -> Floats:
         """A factor for each incomplete variable."""

@@ -57,16 +57,16 @@ _EARLIER = {
 
 
 def timed(action: Callable[[], Any]) -> tuple[float, Any]:
-    """The quickest of as many runs as begin within half a second."""
+    """The quickest of as many runs as begin within three seconds."""
     times: list[float] = []
-    while sum(times) < 0.5 and len(times) < 7:
+    while sum(times) < 3 and len(times) < 7:
         start, outcome = time.perf_counter(), action()
         times.append(time.perf_counter() - start)
     return min(times), outcome
 
 
-def command(words: list[Any], cap: float) -> tuple[float, float] | None:
-    """Its seconds and its peak memory in MB, or None if it fails or passes the cap."""
+def command(words: list[Any], cap: float) -> tuple[float, float] | str:
+    """Its seconds and its peak memory in MB, or why there are none."""
     start, process = (
         time.perf_counter(),
         subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL),
@@ -80,7 +80,11 @@ def command(words: list[Any], cap: float) -> tuple[float, float] | None:
             )
         time.sleep(0.02)
     timer.cancel()
-    return (time.perf_counter() - start, peak / 1024) if process.returncode == 0 else None
+    if (seconds := time.perf_counter() - start) >= cap:
+        return f"over {cap:g} s"
+    return (
+        f"failed with status {process.returncode}" if process.returncode else (seconds, peak / 1024)
+    )
 
 
 class Bench:
@@ -138,13 +142,13 @@ class Bench:
             remote[field] = self.post(earlier, own | {"dataset": dataset})["id"]
         words += [f"--set={key}={json.dumps(value)}" for key, value in fields.items()]
         words += [f"--{key}={fields[key]}" for key in ("formula", "response") if key in fields]
-        if not (cli := command([*SUBLOD, kind, *words, "--seed=1"], self.given.cap)):
-            return f"failed, or over {self.given.cap:g} s"
+        if isinstance(cli := command([*SUBLOD, kind, *words, "--seed=1"], self.given.cap), str):
+            return cli
         python, outcome = timed(lambda: run(kind, self.file, fields | {"seed": 1}, source))
         http, job = timed(lambda: self.post(kind, fields | remote))
         table = job["links"].get("imputations", job["links"]["estimates"])
         report, download = (
-            timed(lambda own=own: self.client.get(own).raise_for_status())[0]
+            self.client.get(own).raise_for_status().elapsed.total_seconds()
             for own in (job["links"]["report"], table)
         )
         self.client.delete(job["links"]["self"])

@@ -12,7 +12,7 @@ from sublod.schemas.verdict import SensitivityRow, Shifted
 from sublod.tables.filled import Fills, Imputations
 from sublod.tables.table import NumberColumn, Table
 
-TAIL_FACTOR = 1.5  # about one SD of how far real tails lie from a model's
+TAIL_FACTOR = 1.5  # a little over one SD of how far real tails lie from a model's
 
 
 def shift_tail(column: NumberColumn, fills: Fills, factor: float) -> Fills:

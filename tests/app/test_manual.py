@@ -77,7 +77,7 @@ def test_the_readme_s_first_analysis_runs(api, tmp_path):
 
 
 def test_the_prediction_page_runs(api, tmp_path):
-    script = examples_of("prediction.md", "sh").replace("--rows 500", "--rows 60")
+    script = examples_of("prediction.md", "sh")
     assert len(json.loads(shell(script, api, tmp_path))["predictions"]) == 3
 
 

@@ -37,7 +37,8 @@ peers <- list(
       formula, rcov = ~ us(trait):units, family = rep("cengaussian", p), data = ends,
       prior = list(R = list(V = diag(p), nu = p)), nitt = nitt, burnin = 0, thin = 1, verbose = FALSE
     ))
-    part <- max(4, min(sweeps, round(2e7 / nrow(ends) / p^2)))
+    part <- max(10, min(sweeps, round(1e8 / nrow(ends) / p^2)))
+    run(2) # the first call loads code
     setting_up <- run(2)
     setting_up + (run(part + 2) - setting_up) * sweeps / part
   },
@@ -46,6 +47,7 @@ peers <- list(
     x <- cbind(replace(limit, below, 0), whole = exp(dose))
     part <- if (nrow(x) * ncol(x) > 2e4) 2 else 20
     run <- function(n) timed(lrDA(x, 0, cbind(as.matrix(limit), 0), ini.cov = "multRepl", n.iters = n, z.warning = 1))
+    run(1)
     setting_up <- run(1)
     setting_up + (run(part + 1) - setting_up) * 1000 * m / part
   },

@@ -121,7 +121,7 @@ class Bench:
                 said = subprocess.check_output(
                     [*start, name, str(m), str(sweeps), self.file],
                     stderr=subprocess.DEVNULL,
-                    timeout=self.given.cap,
+                    timeout=self.given.peer_cap,
                 )
                 self.peers[name] = float(said), m, sweeps
         if not (known := self.peers[name]):
@@ -157,7 +157,9 @@ class Bench:
         )
         others = sorted((own, each) for each in peers if (own := self.peer(each, m, sweeps)))
         fastest = (
-            f"{others[0][1]} {others[0][0]:.3g} s ({others[0][0] / python:.3g}x)" if others else ""
+            f"{others[0][1]} {others[0][0]:.3g} s ({others[0][0] / python:.3g}x)"
+            if others
+            else "none ended" * bool(peers)
         )
         times = " | ".join(f"{each:.3g}" for each in (python, http, cli[0], report, download))
         return f"{times} | {cli[1]:.0f} | {fastest}"
@@ -175,7 +177,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
     parser.add_argument("--jobs", nargs="+", choices=JOBS, default=list(JOBS))
-    parser.add_argument("--cap", type=float, default=280, help="seconds for a job or a peer")
+    parser.add_argument("--cap", type=float, default=280, help="seconds for a job")
+    parser.add_argument("--peer-cap", type=float, default=60, help="for the timed part of a peer")
     parser.add_argument("--lifelines", default=sys.executable, help="a Python that has it")
     warm_up()
     print("| size | job | Python | HTTP | command | report | download | peak MB | fastest peer |")

@@ -27,6 +27,7 @@ from sublod.tables.filled import Imputations
 from sublod.tables.table import Table
 
 _TRACED, _POINTS = 6, 150
+_NEAR_ENOUGH = 0.15  # of the imputations: their number is no better known, and a round has a cost
 _TWINS_FROM = 0.97  # the correlation from which two columns slow each other's mixing
 
 
@@ -171,7 +172,7 @@ class Rounds(Stages[Imputed]):
         answers = self._answer(imputations)
         spacing = self.options.iterations or schedule.further_spacing(now.spacing, harvest.mixing)
         lacking = self._m_wanted(answers, spacing) - imputations.m
-        if lacking <= 0:
+        if lacking <= _NEAR_ENOUGH * imputations.m:
             return self._finish(now, imputations, answers)
         return self._split(now, schedule.share_out(lacking, spacing), runs)
 

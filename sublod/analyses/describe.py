@@ -49,6 +49,7 @@ class Describe(Items[list[AnalyteSummary], Done]):
         self.n_items = len(self.columns)
         self.item_seconds = 2e-3 * len(self.groups) + 2e-6 * table.n_rows
 
+    @np.errstate(over="ignore")  # with few detects an end may pass any float, and is then null
     def item(self, index: int) -> list[AnalyteSummary]:
         whole = self.columns[index]
         parts = [replace(whole, lower=whole.lower[r], upper=whole.upper[r]) for _, r in self.groups]

@@ -178,3 +178,12 @@ def test_kaplan_meier_intervals_cover_wherever_the_unplaced_results_lie(rng):
     over = describe([">6" if value > 6 else value for value in x])["kaplan_meier"]
     assert (over["mean"]["ci_high"], over["ucl95"], over["sd"]["ci_high"]) == (None, None, None)
     assert describe(reported(x - 8, -2))["kaplan_meier"]["mean"]["ci_low"] is None
+
+
+@pytest.mark.filterwarnings("error")
+def test_few_detects_give_wide_but_sane_intervals():
+    summary = describe(["<1"] * 5 + [1.2, 2, 5])
+    assert summary["kaplan_meier"]["sd"]["ci_high"] is None
+    assert summary["ros"]["geometric_mean"]["ci_high"] <= summary["ros"]["mean"]["ci_high"] < 20
+    assert describe(["<1"] * 5 + [2, 5], confidence=0.999)["kaplan_meier"]["mean"]["ci_low"] == 0
+    assert describe([1, 3] * 5)["ros"]["sd"]["ci_high"] > 1.5

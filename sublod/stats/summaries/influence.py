@@ -4,9 +4,11 @@ It gives what a bootstrap would at the cost of one sample, and needs no random n
 """
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 from sublod.stats.arrays import Bools, Floats
+
+_FEWEST_FOR_SD = 5  # detects, to give it an interval
 
 
 def through_cdf(slopes: Floats, detected: Bools, counts: Floats) -> Floats:
@@ -34,18 +36,22 @@ def steps(skews: Floats, df: float, levels: list[float]) -> Floats:
     """How many standard errors from each estimate its limits lie: (figures, levels).
 
     A sample that lacks its share of a long tail has both too low a mean and too small an error.
-    This is Hall's (1992) correction for that, with its inverse as a series, which always rises.
+    This is Hall's (1992) correction for that, as a series in the normal quantile, which always
+    rises. In Student's it would run away where there are few detects.
     """
     a = skews[:, None] / 3
-    t = stdtrit(df, levels) + a / 2
-    far: Floats = t + a * t**2 + 5 / 3 * a**2 * t**3
+    z = ndtri(levels) + a / 2
+    far: Floats = stdtrit(df, levels) + a / 2 + a * z**2 + 5 / 3 * a**2 * z**3
     return far
 
 
 def sd_limits(
     sd: float, influence: Floats, counts: Floats, df: float, levels: list[float]
 ) -> Floats:
-    """From the `influence` on the log of the variance."""
+    """From the `influence` on the log of the variance. Its error is at least a normal sample's."""
+    if df + 1 < _FEWEST_FOR_SD:
+        return np.full(len(levels), np.nan)
     error, skew = errors_and_skews(influence[None], counts)
+    error = error.clip(min=(2 / (counts.sum() - 1)) ** 0.5)
     limits: Floats = sd * np.exp(error * steps(skew, df, levels)[0] / 2)
     return limits

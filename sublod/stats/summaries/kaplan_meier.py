@@ -102,7 +102,7 @@ def kaplan_meier_summary(
     if (sample.sign * sample.values > 0).all():
         logs = replace(sample, values=sample.sign * np.log(sample.sign * sample.values))
         of_logs, _ = _moments(logs, tails)
-        moments[2], sdlog = np.exp(of_logs[0]), of_logs[1, 0]
+        moments[2], sdlog = np.exp(of_logs[0]).clip(max=moments[0, 2]), of_logs[1, 0]
 
     if not sample.detected[0]:
         customary = moments.copy()
@@ -112,7 +112,7 @@ def kaplan_meier_summary(
         elif floor > -math.inf:
             lowest, _ = _moments(_unplaced_at(sample, floor), tails)
             moments[0, 1] = min(lowest[0, 1], customary[0, 1])
-            moments[1, 2] = max(lowest[1, 2], customary[1, 2])
+            moments[1, 2] = np.maximum(lowest[1, 2], customary[1, 2])
     moments[0, 1] = np.maximum(moments[0, 1], floor)
     return Summary(moments, quantiles, ucl, error, sdlog)
 

@@ -8,7 +8,7 @@ plotting positions being estimates too.
 import math
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr, ndtri, stdtrit
 
 from sublod.stats.arrays import Floats
 from sublod.stats.summaries.influence import errors_and_skews, sd_limits, steps, through_cdf
@@ -35,9 +35,8 @@ class _Plot:
         bottoms = kept[::-1].cumprod()[::-1]
         self.tops = np.append(bottoms[1:], 1.0).repeat(sizes)
         bottoms = bottoms.repeat(sizes) * known
-        within = (rows + 1 - constant - firsts.repeat(sizes)) / (sizes + 1 - 2 * constant).repeat(
-            sizes
-        )
+        ranks = rows + 1 - firsts.repeat(sizes)
+        within = (ranks - constant) / (sizes.repeat(sizes) + 1 - 2 * constant)
         positions = bottoms + (self.tops - bottoms) * within
         self.scores = ndtri(positions)
         self.score_slopes = positions / _density(self.scores)  # in the log of the position
@@ -90,11 +89,10 @@ def _quantile_limits(plot: _Plot, levels: Floats, df: float, sides: list[float])
     """
     ordered, n = np.sort(plot.filled), len(plot.filled)
     scores, centres = np.sort(plot.scores), ndtri(levels)
-    errors, _ = errors_and_skews(
-        plot.of_share(_along(centres, scores, ordered, plot.slope)), plot.ones
-    )
+    influence = plot.of_share(_along(centres, scores, ordered, plot.slope))
+    errors, _ = errors_and_skews(influence, plot.ones)
     errors = np.maximum(errors, np.sqrt(levels * (1 - levels) / n))
-    ends = centres[:, None] + (errors / _density(centres))[:, None] * steps(0 * errors, df, sides)
+    ends = centres[:, None] + np.outer(errors / _density(centres), stdtrit(df, sides))
     return _along(ends, scores, ordered, plot.slope)
 
 
@@ -131,8 +129,8 @@ def ros_summary(
     moments = np.full((3, 3), np.nan)
     moments[0] = mean, *(mean + far[0, :2])
     moments[1] = sd, *sd_limits(sd, influence[1], plot.ones, df, sides)
-    if logged:
-        moments[2] = np.exp(working.mean() + np.append(0, far[2, :2]))
+    if logged:  # no geometric mean lies above the mean
+        moments[2] = np.exp(working.mean() + np.append(0, far[2, :2])).clip(max=moments[0, 2])
 
     own = np.quantile(x, levels)
     ends = unscaled(sign * _quantile_limits(plot, levels if sign > 0 else 1 - levels, df, sides))

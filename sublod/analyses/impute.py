@@ -18,7 +18,7 @@ from sublod.schemas.results import ImputeResult
 from sublod.tables.filled import AS_READ
 from sublod.tables.table import Table
 
-_OF_ANY_SET = ("term_not_in_imputation", "group_without_detects")  # notices
+_OF_ANY_SET = ("term_not_in_imputation", "group_without_detects", "tail_in_doubt")  # notices
 
 
 class Impute(TwoSteps[list[Imputed], Imputed]):

@@ -121,3 +121,10 @@ def test_on_a_table_that_is_not_normal_a_slope_allows_for_another_tail(rng):
     assert notices(result)["tail_in_doubt"] == ["v0", "v1"]
     normal, _ = impute(make_table(panel(rng, 2000, 4)), "log(v0) ~ log(v1)", method="joint")
     assert "tail_in_doubt" not in notices(normal)
+
+
+def test_a_covariate_with_gaps_puts_no_tail_in_doubt(rng):
+    age = np.where(np.arange(2000) < 100, "", rng.integers(18, 80, 2000).astype(str))
+    result, _ = impute(make_table(panel(rng, 2000, 3) | {"age": age}), "log(v0) ~ log(v1)", m=4)
+    assert "tail_in_doubt" not in notices(result)
+    assert result.provenance.settings["widened"] == []

@@ -34,7 +34,7 @@ def test_a_constant_counts_as_mixed_and_a_stub_is_not_judged():
     m=st.integers(1, 500),
     seconds=st.floats(1e-6, 10),
     r_hat=st.floats(1.06, 3),
-    ess=st.floats(4, 99),
+    ess=st.floats(4, 5000),
 )
 def test_rounds_that_never_mix_end_near_their_limit(m, seconds, r_hat, ess):
     pace = schedule.Pace(seconds)
@@ -46,7 +46,7 @@ def test_rounds_that_never_mix_end_near_their_limit(m, seconds, r_hat, ess):
         stretches, afresh = schedule.next_round(m, stretches[0].spacing, mixing, pace) or ([], 0)
         done *= not afresh
     assert len(spent) < 25
-    assert sum(spent[1:]) <= 2.5 * pace.most_seconds / seconds + m
+    assert sum(spent[1:]) <= 3 * pace.most_seconds / seconds + m
 
 
 def test_a_round_that_came_close_is_only_added_to():

@@ -72,7 +72,8 @@ def next_round(
     limit = min(_MOST_SWEEPS * min(m, CHAINS), pace.most_seconds / pace.sweep_seconds)
     afresh = mixing.worst_r_hat > _FAR_APART and _GROWTH * done < limit
     counted = 0 if afresh else done
-    wanted = max(_MARGIN * ESS_ABOVE * mixing.correlation_time - counted, done / 2, apart)
+    enough = max(_MARGIN * ESS_ABOVE * mixing.correlation_time, 1.5 * done)
+    wanted = max(enough - counted, apart)
     sweeps = min(wanted, _GROWTH * done, limit - counted)
     if sweeps < max(done / 4, min(m * spacing, apart)):
         return None

@@ -50,15 +50,17 @@ def choose_freedom(
         [v for v in part if len(table.blocks[v].rows) >= _LEAST_UNKNOWN * n]
         for part in (roles.analysed, roles.others)
     )
-    irregular = p_value(unknown, [SKEW, TAILS]) < _BEYOND_DOUBT
+    tested = [*analysed, *unknown]
+    # An age with gaps is not normal, but says nothing of the tails beyond a limit.
+    censored = [v for v in tested if _is_censored(table.blocks[v])]
+    irregular = p_value([v for v in censored if v in unknown], [SKEW, TAILS]) < _BEYOND_DOUBT
     copies = {v for p in twins if abs(p.correlation) > _COPIES for v in (p.first, p.second)}
-    in_any, tested = {v for each in analyses for v in each}, [*analysed, *unknown]
-    doubted = Doubted(frozenset(unknown if irregular else ()) - copies - in_any)
-    asked = frozenset(v for v in tested if v in in_any and _is_censored(table.blocks[v])) - copies
-    alone = setting.groups and len(tested) == 1  # that is just the mixed model that was asked for
-    if asked and not alone and p_value(tested, [SKEW, TAILS]) < _BEYOND_DOUBT:
-        strength = min(normality.misfit(tested) / _USUAL_MISFIT, 1.0)
-        doubted = Doubted(doubted.others, asked, strength)
+    in_any, open_to_doubt = {v for each in analyses for v in each}, frozenset(censored) - copies
+    doubted = Doubted(open_to_doubt - in_any - set(analysed) if irregular else frozenset())
+    alone = setting.groups and len(censored) == 1  # that is just the mixed model that was asked for
+    if open_to_doubt & in_any and not alone and p_value(censored, [SKEW, TAILS]) < _BEYOND_DOUBT:
+        strength = min(normality.misfit(censored) / _USUAL_MISFIT, 1.0)
+        doubted = Doubted(doubted.others, open_to_doubt & in_any, strength)
     if setting.groups and (roles.analysed or roles.responses):  # a mixed model says they are normal
         return Freedom(doubted=doubted, irregular=irregular)
     heavy_tails = irregular or p_value(tested, [TAILS]) < _CLEAR

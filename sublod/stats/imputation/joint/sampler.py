@@ -139,7 +139,9 @@ class JointSampler:
                 removed, stretches = chain.removed(), doubt.draw_stretches(rng)
                 effects, depths = [each.ravel() for each in removed], fills - chain.reach.limits
                 total = total + (np.concatenate([fills, *effects]) if effects else fills)
-                sums = [np.add.reduceat(depths**k, firsts) * stretches**k for k in (1, 2)]
+                # Where an analysis rests on a column, the noise must not hide slow mixing.
+                shown = np.where(doubt.is_other, stretches, 1.0)
+                sums = [np.add.reduceat(depths**k, firsts) * shown**k for k in (1, 2)]
                 traced = [np.transpose(sums), *(each[:, [0, -1]] for each in removed)]
                 trace.append(np.concatenate([*traced, chain.summary()]))
                 if keeps:

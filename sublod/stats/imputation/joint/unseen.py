@@ -86,7 +86,7 @@ class Doubt:
             np.isin(incomplete, list(v)) for v in (doubted.others, doubted.analysed)
         )
         owners = np.arange(len(sizes)).repeat(sizes)
-        self._reach = reach
+        self._reach, self.is_other = reach, others
         self._cells = np.flatnonzero((reach.is_open.sum(axis=0) == 1) & (others | analysed)[owners])
         self._owners = owners[self._cells]
         self._column_variance = (

@@ -186,4 +186,4 @@ def test_few_detects_give_wide_but_sane_intervals():
     assert summary["kaplan_meier"]["sd"]["ci_high"] is None
     assert summary["ros"]["geometric_mean"]["ci_high"] <= summary["ros"]["mean"]["ci_high"] < 20
     assert describe(["<1"] * 5 + [2, 5], confidence=0.999)["kaplan_meier"]["mean"]["ci_low"] == 0
-    assert describe([1, 3] * 5)["ros"]["sd"]["ci_high"] > 1.5
+    assert describe([1, 3] * 5)["kaplan_meier"]["sd"]["ci_high"] > 1.5

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sublod.stats.arrays import Floats
+from sublod.stats.arrays import Bools, Floats
 from sublod.stats.errors import ModelError
 
 
@@ -23,16 +23,24 @@ def require_identified(
         raise ModelError(
             f"One value would fit all cells of {name}, so nothing shows how it varies."
         )
-    scale = np.einsum("kn,kn->k", covariates, covariates) ** -0.5
-    x = covariates.compress(pinned, axis=1)
-    sizes, directions = np.linalg.eigh(x @ x.T * np.outer(scale, scale))
-    free = directions[:, sizes < 1e-13]
+    free, scale = _free_directions(covariates, pinned)
+    if free.size and not np.ptp(covariates[0]):  # a date such as 20270104 is nearly an intercept
+        covariates = np.vstack([covariates[:1], (covariates[1:].T - covariates[1:].mean(axis=1)).T])
+        free, scale = _free_directions(covariates, pinned)
     if free.size and (direction := _runaway(free.T * scale @ covariates, lower, upper)) is not None:
         term = terms[_culprit(free @ direction, terms)]
         raise ModelError(
             f"{name} is separated by {term}: that coefficient can grow without end, as for a group "
             "with no detect. Merge groups, or use an impute job, whose prior keeps it finite."
         )
+
+
+def _free_directions(covariates: Floats, pinned: Bools) -> tuple[Floats, Floats]:
+    """Those that move no pinned row, after a scale that gives each covariate a length of 1."""
+    scale = np.einsum("kn,kn->k", covariates, covariates) ** -0.5
+    x = covariates.compress(pinned, axis=1)
+    sizes, directions = np.linalg.eigh(x @ x.T * np.outer(scale, scale))
+    return directions[:, sizes < 1e-13], scale
 
 
 def _runaway(x: Floats, lower: Floats, upper: Floats) -> Floats | None:

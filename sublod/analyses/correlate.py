@@ -8,6 +8,7 @@ from itertools import combinations
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from sublod.analyses.normality import not_normal
 from sublod.analyses.notices import about
 from sublod.analyses.provenance import provenance
 from sublod.analyses.scales import choose_scales
@@ -108,6 +109,8 @@ class Correlate(Items[Pair, Done]):
         )
 
     def _notices(self, pairs: list[Pair], moved: float) -> Iterator[Notice]:
+        bounds = ((name, own[0], own[1]) for name, own in self.bounds.items())
+        yield from not_normal(self.covariates.values, bounds)
         for name, reason in self.left_out.items():
             yield from about("not_estimable", [name], f"left out, as {reason}")
 

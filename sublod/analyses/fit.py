@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from sublod.analyses.normality import not_normal
 from sublod.analyses.provenance import provenance
 from sublod.analyses.selection import select_fit
 from sublod.analyses.shortcuts import compare
@@ -109,6 +110,9 @@ class Fit(Runner):
         )
 
     def _notices(self, fit: LinearFit) -> Iterator[Notice]:
+        model = self.model
+        bounds = zip(model.names, model.lower, model.upper, strict=True)
+        yield from not_normal(model.covariates.values, bounds)
         if not fit.best.converged:
             message = "The search ended short of a maximum. Do not report these estimates."
             yield Notice(code="not_converged", message=message)

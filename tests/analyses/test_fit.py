@@ -4,7 +4,14 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
-from benchmarks.designs import below_quantile, bivariate, panel, reported, three_predictors
+from benchmarks.designs import (
+    below_quantile,
+    bivariate,
+    panel,
+    reported,
+    skewed,
+    three_predictors,
+)
 from sublod.errors import InputError
 from tests.helpers import csv_rows, impute, make_table, run
 from tests.reference.generate import HERE
@@ -185,3 +192,26 @@ def test_cell_means_are_the_same_model_as_an_interaction():
     )
     assert means["aic"] == pytest.approx(effects["aic"])
     assert list(column(means["coefficients"], "term")) == ["ga:hu", "gb:hu", "ga:hv", "gb:hv"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"), [("fit", {"formula": "log(v0) ~ log(v1) + day"}), ("correlate", {})]
+)
+def test_variables_that_are_clearly_not_normal_are_named(kind, options):
+    rng = np.random.default_rng(0)
+    columns = {"v0": skewed(rng, 2000, 1)["v0"], "v1": panel(rng, 2000, 2)["v1"]}
+    result = run(kind, make_table(columns | {"day": 1e6 + rng.random(2000)}), **options)
+    (notice,) = (each for each in result["notices"] if each["code"] == "not_normal")
+    assert notice["columns"] == ["log(v0)" if kind == "fit" else "v0"]
+
+
+def test_a_covariate_far_from_zero_changes_only_the_intercept():
+    rng = np.random.default_rng(0)
+    columns, day = panel(rng, 200, 2), rng.integers(1, 15, 200)
+    near, far = (
+        run("fit", make_table(columns | {"day": day + first}), formula="log(v0) ~ log(v1) + day")
+        for first in (0, 20270100)
+    )
+    for ours, theirs in zip(far["coefficients"][1:], near["coefficients"][1:], strict=True):
+        for key in ("estimate", "std_error"):
+            assert ours[key] == pytest.approx(theirs[key], rel=1e-5)

@@ -4,9 +4,10 @@ from scipy import stats
 
 from sublod.stats.imputation.joint import covariance, margins
 from sublod.stats.imputation.joint.latent import draw_weights
-from sublod.stats.imputation.normality import SKEW, TAILS, Normality
+from sublod.stats.imputation.normality import Normality
 from sublod.stats.imputation.variables import Measured
 from sublod.stats.imputation.working import working_table
+from sublod.stats.likelihood.normality import SKEW, TAILS
 
 
 def test_covariance_draws_have_the_moments_of_the_wishart():

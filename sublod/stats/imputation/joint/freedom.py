@@ -7,19 +7,19 @@ import numpy as np
 
 from sublod.stats.imputation.joint.structure import Roles
 from sublod.stats.imputation.joint.unseen import Doubted
-from sublod.stats.imputation.normality import SKEW, TAILS, Normality
+from sublod.stats.imputation.normality import Normality
 from sublod.stats.imputation.setting import Setting
 from sublod.stats.imputation.twins import Twins
 from sublod.stats.imputation.variables import Measured
 from sublod.stats.imputation.working import Block, WorkingTable
+from sublod.stats.likelihood.normality import BEYOND_DOUBT, SKEW, TAILS, USUAL_MISFIT
 
-_CLEAR, _BEYOND_DOUBT = 0.01, 0.001  # p-values
+_CLEAR = 0.01  # a p-value
 _COPIES = 0.995  # columns that correlate beyond this must not part ways below their limits
 _LEAST_UNKNOWN = 0.02  # under this share, a column's model hardly matters
 _MOST_UNKNOWN = 0.55  # beyond this share, too little of a margin shows
 _FEWEST_KNOWN = 10
 _MOST_TIED = 0.12  # of the known values
-_USUAL_MISFIT = 0.02  # of real tables. Many rows can prove one that is too slight to matter
 _NEAR = -2.5  # in SDs
 
 
@@ -53,13 +53,13 @@ def choose_freedom(
     tested = [*analysed, *unknown]
     # An age with gaps is not normal, but says nothing of the tails beyond a limit.
     censored = [v for v in tested if _is_censored(table.blocks[v])]
-    irregular = p_value([v for v in censored if v in unknown], [SKEW, TAILS]) < _BEYOND_DOUBT
+    irregular = p_value([v for v in censored if v in unknown], [SKEW, TAILS]) < BEYOND_DOUBT
     copies = {v for p in twins if abs(p.correlation) > _COPIES for v in (p.first, p.second)}
     in_any, open_to_doubt = {v for each in analyses for v in each}, frozenset(censored) - copies
     doubted = Doubted(open_to_doubt - in_any - set(analysed) if irregular else frozenset())
     alone = setting.groups and len(censored) == 1  # that is just the mixed model that was asked for
-    if open_to_doubt & in_any and not alone and p_value(censored, [SKEW, TAILS]) < _BEYOND_DOUBT:
-        strength = min(normality.misfit(censored) / _USUAL_MISFIT, 1.0)
+    if open_to_doubt & in_any and not alone and p_value(censored, [SKEW, TAILS]) < BEYOND_DOUBT:
+        strength = min(normality.misfit(censored) / USUAL_MISFIT, 1.0)
         doubted = Doubted(doubted.others, open_to_doubt & in_any, strength)
     if setting.groups and (roles.analysed or roles.responses):  # a mixed model says they are normal
         return Freedom(doubted=doubted, irregular=irregular)

@@ -8,7 +8,7 @@ from unittest.mock import patch
 
 import httpx
 import numpy as np
-from sklearn.ensemble import RandomForestRegressor
+from sklearn.tree import DecisionTreeRegressor
 
 from benchmarks.direct import run_here
 from benchmarks.literal import algorithm_4
@@ -31,13 +31,16 @@ def once(action: Callable[[], object]) -> float:
 
 
 def against_literal(variant: Variant) -> None:
-    data, fit, fitting = radio(np.random.default_rng(2027)), RandomForestRegressor.fit, []
+    data, fit, fitting = radio(np.random.default_rng(2027)), DecisionTreeRegressor.fit, []
     options = ImputeOptions(kind="impute", method=variant, response="y", burn_in=0, m=ITERATIONS)
     run = partial(run_here, options, table_from_json(DatasetIn(**data.dataset())))
     run()
-    with patch.object(
-        RandomForestRegressor, "fit", lambda *given: fitting.append(once(partial(fit, *given)))
-    ):
+
+    def timed_fit(tree: DecisionTreeRegressor, *given: object, **named: object) -> object:
+        fitting.append(once(partial(fit, tree, *given, **named)))
+        return tree
+
+    with patch.object(DecisionTreeRegressor, "fit", timed_fit):
         ours = once(run)
     x = np.where(data.censored, np.nan, data.x)
     literal = once(

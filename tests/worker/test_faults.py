@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 import time
@@ -140,12 +141,20 @@ def full_redis(redis, folder):
 def full_disk(redis, folder):
     if not os.path.ismount(folder):
         pytest.skip("needs the right to mount a small disk")
-    subprocess.run(
-        ["dd", "if=/dev/zero", f"of={folder}/other", "bs=1M"], capture_output=True, check=False
-    )
-    eventually(lambda: not (folder / "reserve").exists())
-    yield
-    (folder / "other").unlink()
+
+    def reserve_is_given_up():
+        """Redis may free space at any time, by rewriting its log."""
+        free, kept = shutil.disk_usage(folder).free, (folder / "reserve").exists()
+        if kept:
+            with suppress(OSError), (folder / "other").open("ab") as other:
+                other.write(bytes(free))
+        return not kept
+
+    try:
+        eventually(reserve_is_given_up)
+        yield
+    finally:
+        (folder / "other").unlink()
 
 
 @pytest.mark.parametrize("full", [full_redis, full_disk])

@@ -83,11 +83,6 @@ def _lower_quantile(log_p: float) -> float:
 
 
 @scalar_kernel
-def ndtri(p: float) -> float:
-    return _lower_quantile(math.log(p)) if p < 0.5 else -_lower_quantile(math.log(1 - p))
-
-
-@scalar_kernel
 def quantile_within(a: float, b: float, share: float) -> tuple[float, float]:
     """log P(a < Z < b), and the z that has `share` of that mass between `a` and itself."""
     share = min(max(share, 1e-12), 1 - 1e-12)

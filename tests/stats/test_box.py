@@ -6,7 +6,7 @@ from scipy import integrate, special, stats
 
 from sublod.stats.likelihood.box import log_rectangle, many_cells, two_cells
 from sublod.stats.likelihood.joint import JointLikelihood
-from sublod.stats.normal import ndtri, quantile_within
+from sublod.stats.normal import _lower_quantile, quantile_within
 
 
 def log_integral(log_f, lower, upper):
@@ -75,7 +75,8 @@ def test_simulation_agrees_with_the_closed_form_and_with_scipy():
 
 def test_quantiles_agree_with_scipy():
     p = np.concatenate([np.linspace(1e-4, 1 - 1e-4, 999), 10.0 ** -np.arange(5, 300, 7)])
-    np.testing.assert_allclose([ndtri(v) for v in p], special.ndtri(p), atol=1e-9)
+    ours = [_lower_quantile(np.log(v)) if v < 0.5 else -_lower_quantile(np.log(1 - v)) for v in p]
+    np.testing.assert_allclose(ours, special.ndtri(p), atol=1e-9)
     for a, b in [(-np.inf, -45.0), (0.5, np.inf), (-1.0, 3.0), (-np.inf, 9.0)]:
         for share in (0.01, 0.5, 0.99):
             assert quantile_within(a, b, share)[1] == pytest.approx(
